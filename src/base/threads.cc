@@ -32,6 +32,11 @@ constexpr int64_t kRangesPerThread = 4;
 
 thread_local int thread_limit = kMaxThreads;
 
+// The cores that this thread counts on. It claims them when it first has work to share out, so
+// that a tiny model touches no shared memory.
+constexpr int kNotSharing = -1;
+thread_local int claim = kNotSharing;
+
 struct Job;
 class Worker;
 
@@ -170,6 +175,9 @@ class Pool {
     }
   }
 
+  // Of all threads.
+  std::atomic<int>& claims() { return claims_; }
+
  private:
   // Tries to have `wanted` workers, and returns how many there are.
   size_t Grow(size_t wanted) {
@@ -187,6 +195,7 @@ class Pool {
   std::mutex mutex_;
   std::atomic<size_t> size_{0};
   std::array<std::unique_ptr<Worker>, kMaxThreads> workers_;
+  alignas(kAlignment) std::atomic<int> claims_{0};
 };
 
 // Where the `index`th of `parts` near-equal parts of [0, count) begins.
@@ -210,7 +219,26 @@ void RunOnThreads(int threads, int64_t count, FunctionRef<void(int64_t)> task) {
 
 }  // namespace
 
-int ThreadLimit() { return thread_limit == 1 ? 1 : std::min(thread_limit, AvailableCores()); }
+int ThreadLimit() {
+  if (thread_limit == 1 && claim != 0) return 1;
+  const int cores = AvailableCores();
+  const int limit = std::min(thread_limit, cores);
+  if (claim == kNotSharing) return limit;
+  std::atomic<int>& claims = Pool::Get().claims();
+  if (claim == 0) claims.fetch_add(claim = limit, std::memory_order_relaxed);
+  const int share = claim * cores / std::max(cores, claims.load(std::memory_order_relaxed));
+  return std::clamp(share, 1, limit);
+}
+
+ScopedCoreSharing::ScopedCoreSharing() : is_outermost_(claim == kNotSharing) {
+  if (is_outermost_) claim = 0;
+}
+
+ScopedCoreSharing::~ScopedCoreSharing() {
+  if (!is_outermost_) return;
+  if (claim > 0) Pool::Get().claims().fetch_sub(claim, std::memory_order_relaxed);
+  claim = kNotSharing;
+}
 
 ScopedThreadLimit::ScopedThreadLimit(int limit) : saved_(thread_limit) {
   if (limit > 0) thread_limit = std::min(saved_, limit);

@@ -26,6 +26,19 @@ class ScopedThreadLimit {
   int saved_;
 };
 
+// Marks a thread as running a model. When the limits of such threads add up to more than the cores,
+// each ThreadLimit shrinks in proportion, since a worker would only take turns with a caller.
+class ScopedCoreSharing {
+ public:
+  ScopedCoreSharing();
+  ScopedCoreSharing(const ScopedCoreSharing&) = delete;
+  ScopedCoreSharing& operator=(const ScopedCoreSharing&) = delete;
+  ~ScopedCoreSharing();
+
+ private:
+  bool is_outermost_;
+};
+
 // Runs task(0) to task(count - 1), each once, and rethrows the first exception.
 //
 // Each thread starts on its own contiguous share and then takes from the others', so equal calls

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/cpu.h"
+#include "base/threads.h"
 #include "compiler/arena.h"
 #include "compiler/share.h"
 
@@ -53,6 +54,7 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     arena = AlignedArray<std::byte>(plan.arena_size());
   }
   frame->Bind(arena.data());
+  const ScopedCoreSharing sharing;
   plan.Run(*frame, inputs, outputs, environment, profile);
 
   lock.lock();
