@@ -84,6 +84,19 @@ TEST_F(Fusion, GroupsElementwiseSteps) {
   EXPECT_EQ(Steps(Of("Exp", x_ * R({7, 1})), {7, 3}), "Mul Exp");
 }
 
+TEST_F(Fusion, ReadsThePartsOfASplitInPlace) {
+  const auto gated = [](Term parts) { return Of("Sigmoid", parts[2]) * parts[0] + parts[1]; };
+  const Attrs three = {{"num_split", int64_t{3}}};
+  const Term columns = Apply("Split", {-1, x_}, three);
+  EXPECT_EQ(Steps(gated(columns), {2, 40, 3 * 70}), "_Elementwise");
+  EXPECT_EQ(Steps(gated(columns), {3, 3 * 700}), "_Elementwise");
+  EXPECT_EQ(Steps(Apply("Sum", {gated(columns), 0}), {90, 3 * 70}), "_Elementwise");
+  EXPECT_EQ(Steps(gated(columns), {9, 3 * 5}), "Split _Elementwise");
+  EXPECT_EQ(Steps(gated(Apply("Split", {1, x_}, three)), {2, 6, 70}), "Split _Elementwise");
+  const Term uneven = Apply("SplitV", {x_, Int32s({80, -1, 80}), 1}, three);
+  EXPECT_EQ(Steps(Of("Tanh", uneven[2]) * uneven[0], {4, 167}), "_Elementwise");
+}
+
 TEST_F(Fusion, GivesAProductItsEpilogue) {
   const Term y = Of("Relu", Apply("BiasAdd", {Dense(x_), R({4})}) * R({4}) + x_);
   EXPECT_EQ(Steps(y, {3, 4}), "_Dense");

@@ -67,9 +67,37 @@ int64_t SummedColumns(const Rewriter& rewriter, const Step& step) {
   return columns > 1 && columns == rewriter.shape(step.outputs[0]).num_elements() ? columns : 0;
 }
 
+// Some columns of a wider tensor, such as a recurrent cell's gate. A formula reads them in place.
+struct Band {
+  ValueId whole;
+  int64_t start;
+};
+using Bands = std::map<ValueId, Band>;
+
+Bands FindBands(const Rewriter& rewriter) {
+  constexpr int64_t kNarrowest = 64;  // A formula goes through a band row by row.
+  Bands bands;
+  for (const Step* step : rewriter.steps()) {
+    if (!(step->Is("Split") || step->Is("SplitV")) || !step->is_static || !step->views.empty())
+      continue;
+    const ValueId whole = step->inputs[step->Is("Split") ? 1 : 0];
+    const std::optional<Dims> axis = rewriter.Integers(step->inputs[step->Is("Split") ? 0 : 2]);
+    const int rank = rewriter.shape(whole).rank();
+    if (!axis || CheckedAxis((*axis)[0], rank) != rank - 1) continue;
+    int64_t start = 0;
+    for (const ValueId part : step->outputs) {
+      const int64_t width = rewriter.shape(part).back();
+      if (width >= kNarrowest) bands[part] = {whole, start};
+      start += width;
+    }
+  }
+  return bands;
+}
+
 class Formula {
  public:
-  explicit Formula(Rewriter& rewriter) : rewriter_(rewriter) {}
+  Formula(Rewriter& rewriter, const Bands& bands, Shape shape)
+      : rewriter_(rewriter), bands_(bands), shape_(std::move(shape)) {}
 
   void Add(const Step& step) {
     std::vector<int64_t> operands;
@@ -88,16 +116,27 @@ class Formula {
   }
 
   ValueId Emit(const std::string& name, int64_t summed_columns) {
-    return rewriter_.Emit(
-        "_Elementwise", inputs_,
-        {{"functions", functions_}, {"operands", operands_}, {"summed_columns", summed_columns}},
-        name);
+    return rewriter_.Emit("_Elementwise", inputs_,
+                          {{"functions", functions_},
+                           {"operands", operands_},
+                           {"summed_columns", summed_columns},
+                           {"band_starts", band_starts_},
+                           {"band_width", band_width_}},
+                          name);
   }
 
  private:
   int64_t OperandOf(ValueId value) {
     const auto [found, is_new] = numbers_.try_emplace(value, std::ssize(inputs_));
-    if (is_new) inputs_.push_back(value);
+    if (!is_new) return found->second;
+    if (const auto band = bands_.find(value);
+        band != bands_.end() && rewriter_.shape(value) == shape_) {
+      band_starts_.resize(inputs_.size(), -1);
+      band_starts_.push_back(band->second.start);
+      band_width_ = shape_.back();
+      value = band->second.whole;
+    }
+    inputs_.push_back(value);
     return found->second;
   }
 
@@ -110,7 +149,11 @@ class Formula {
   }
 
   Rewriter& rewriter_;
+  const Bands& bands_;
+  Shape shape_;
   Values inputs_;
+  std::vector<int64_t> band_starts_;
+  int64_t band_width_ = 0;
   std::vector<std::string> functions_;
   std::vector<int64_t> operands_;
   std::map<ValueId, int64_t> numbers_;
@@ -119,6 +162,7 @@ class Formula {
 }  // namespace
 
 void FuseElementwise(Rewriter& rewriter) {
+  const Bands bands = FindBands(rewriter);
   std::set<const Step*> taken;
   for (auto last = rewriter.steps().rbegin(); last != rewriter.steps().rend(); ++last) {
     if (taken.erase(*last) != 0) continue;
@@ -128,7 +172,7 @@ void FuseElementwise(Rewriter& rewriter) {
     const std::set<const Step*> group = GroupOf(rewriter, *end);
     if (group.size() < 2 && columns == 0) continue;
     taken.insert(group.begin(), group.end());
-    Formula formula(rewriter);
+    Formula formula(rewriter, bands, rewriter.shape(end->outputs[0]));
     for (const Step* step : group) formula.Add(*step);
     rewriter.Replace(**last, formula.Emit((*last)->instance->name, columns));
   }

@@ -47,9 +47,26 @@ constexpr ElementwiseFunction kFunctions[] = {
 constexpr int64_t kBlock = 512;
 constexpr int64_t kLongestPeriod = 1 << 14;
 
+// An operand may be a band of its input: `band_width` columns from this one on. Otherwise -1.
+int64_t BandStart(const Site& site, int input) {
+  const std::span<const int64_t> starts = site.attrs().GetInts("band_starts");
+  return input < std::ssize(starts) ? starts[input] : -1;
+}
+
+Shape OperandShape(const Site& site, int input) {
+  Shape shape = site.shape(input);
+  const int64_t start = BandStart(site, input);
+  if (start < 0) return shape;
+  const int64_t width = site.attrs().GetInt("band_width");
+  Require(!shape.empty() && start <= shape.back() && width <= shape.back() - start,
+          "{} has no {} columns from {} on", shape, width, start);
+  shape.back() = width;
+  return shape;
+}
+
 Shape CommonShapeOf(const Site& site) {
   Shape shape;
-  for (int i = 0; i < site.num_inputs(); ++i) shape = Broadcast(shape, site.shape(i));
+  for (int i = 0; i < site.num_inputs(); ++i) shape = Broadcast(shape, OperandShape(site, i));
   return shape;
 }
 
@@ -87,6 +104,8 @@ class FusedElementwise {
     int64_t period;
     std::vector<float> repeated{};  // If it is a constant that repeats.
     int64_t place = -1;             // In a run's own memory, if it repeats and is no constant.
+    int64_t band_start = -1;
+    int64_t band_stride = 0;
   };
 
   struct Instruction {
@@ -96,6 +115,14 @@ class FusedElementwise {
   };
 
   void AddInput(const Site& site, int index) {
+    if (const int64_t start = BandStart(site, index); start >= 0) {
+      const Shape shape = OperandShape(site, index);
+      Require(shape == CommonShapeOf(site), "the band of input {} cannot be broadcast", index);
+      band_width_ = shape.back();
+      inputs_.push_back(
+          {.period = size_, .band_start = start, .band_stride = site.shape(index).back()});
+      return;
+    }
     Require(IsElementwiseOperand(site.fact(index), CommonShapeOf(site)),
             "input {} cannot be broadcast from {} here", index, site.shape(index));
     Input& input = inputs_.emplace_back(Input{site.shape(index).num_elements()});
@@ -129,7 +156,10 @@ class FusedElementwise {
     const Input& input = inputs_[index];
     if (input.place >= 0) return repeats + input.place + first % input.period;
     if (!input.repeated.empty()) return &input.repeated[first % input.period];
-    return call.input(static_cast<int>(index)).data<float>() + (input.period == 1 ? 0 : first);
+    const float* values = call.input(static_cast<int>(index)).data<float>();
+    if (input.band_start < 0) return values + (input.period == 1 ? 0 : first);
+    return values + first / band_width_ * input.band_stride + input.band_start +
+           first % band_width_;
   }
 
   // The results go to the output, or are added to `sums`, round and round.
@@ -146,6 +176,7 @@ class FusedElementwise {
     for (int64_t first = begin, count = 0; first < end; first += count) {
       const int64_t turn = sums.empty() ? 0 : (first - begin) % std::ssize(sums);
       count = std::min({kBlock, end - first, sums.empty() ? kBlock : std::ssize(sums) - turn});
+      if (band_width_ > 0) count = std::min(count, band_width_ - first % band_width_);
       for (size_t i = 0; i < inputs_.size(); ++i) places[i] = BlockOf(call, repeats, i, first);
       for (size_t i = 0; i < instructions_.size(); ++i) {
         const auto& [run, from, scalars] = instructions_[i];
@@ -179,6 +210,7 @@ class FusedElementwise {
 
   int64_t size_;
   int64_t columns_;
+  int64_t band_width_ = 0;
   int64_t repeats_size_ = 0;
   compute::Loop::Function add_ = compute::LoopOf(Map::kAdd).run;
   double cycles_ = 0;  // For one element.
@@ -189,7 +221,8 @@ class FusedElementwise {
 const Op kFusedElementwise =
     Define(
         "_Elementwise(inputs: N*float) -> (output: float) where N: int >= 1; "
-        "functions: list(string) >= 1; operands: list(int); summed_columns: int >= 0 = 0")
+        "functions: list(string) >= 1; operands: list(int); summed_columns: int >= 0 = 0; "
+        "band_starts: list(int) = []; band_width: int >= 0 = 0")
         .Shape([](Inference& c) {
           const Shape shape = CommonShapeOf(c);
           const int64_t columns = c.attrs().GetInt("summed_columns");
