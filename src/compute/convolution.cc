@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cpu.h"
 #include "base/threads.h"
 #include "compute/depthwise.h"
 #include "compute/gemm_kernel.h"
@@ -12,7 +13,7 @@ namespace {
 
 // What 64 bytes of a filter cost to fetch from memory, and to transform into newly allocated
 // memory.
-constexpr double kFetchCycles = 11;
+constexpr double kFetchCycles = 13;
 constexpr double kTransformCycles = 64;
 
 // A run of output pixels as the left operand of a GEMM, without a copy of the image: a table has,
@@ -139,7 +140,11 @@ bool IsDepthwise(const ConvShape& shape) { return shape.groups > 1 && shape.grou
 
 ConvAlgorithm ChooseAlgorithm(const ConvShape& shape) {
   if (IsDepthwise(shape)) return ConvAlgorithm::kDepthwise;
-  const int tile = ChooseWinogradTile(shape, kFetchCycles);
+  // AVX-512 multiplies twice as fast, but what is too large for the caches arrives no sooner.
+  constexpr int64_t kCachedChannelPairs = 128 * 128;
+  const bool waits_longer = ActiveIsa() == Isa::kAvx512 &&
+                            shape.input_channels * shape.output_channels > kCachedChannelPairs;
+  const int tile = ChooseWinogradTile(shape, kFetchCycles * (waits_longer ? 2 : 1));
   if (tile == 0) return ConvAlgorithm::kGemm;
   return tile == 2 ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4;
 }

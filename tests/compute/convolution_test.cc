@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/cpu.h"
 #include "compute/plain_loops.h"
 #include "compute/pool.h"
 #include "compute/reference.h"
@@ -165,8 +166,10 @@ TEST(Convolve, AgreesWithWinogradsAlgorithm) {
 }
 
 TEST(ChooseAlgorithm, WeighsWinogradsSavingAgainstItsLargerFilter) {
-  EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1)), 256, 256}), ConvAlgorithm::kWinograd4);
-  EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 256, 256}), ConvAlgorithm::kWinograd2);
+  EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1)), 128, 128}), ConvAlgorithm::kWinograd4);
+  EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 128, 128}), ConvAlgorithm::kWinograd2);
+  EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1)), 256, 256}),
+            ActiveIsa() == Isa::kAvx512 ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 512, 512}), ConvAlgorithm::kGemm);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(3, 3, 1)), 512, 512}), ConvAlgorithm::kGemm);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1, 2)), 256, 256}), ConvAlgorithm::kGemm);
