@@ -4,7 +4,7 @@
 
 namespace ab {
 
-ParallelTensor::ParallelTensor(Context& context, Handles components, std::optional<Shape> shape)
+ParallelTensor::ParallelTensor(Context& context, Handles&& components, std::optional<Shape> shape)
     : CustomTensor(context), components_(std::move(components)), shape_(std::move(shape)) {
   for (const Handle* component : components_) {
     Require(component->dtype() == dtype(),

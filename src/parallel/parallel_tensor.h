@@ -12,7 +12,7 @@ class ParallelTensor final : public CustomTensor, public Recycled<ParallelTensor
  public:
   // `shape`, if given, is taken on trust and spares waiting for pending components.
   // Throws INVALID_ARGUMENT if the dtypes differ.
-  ParallelTensor(Context& context, Handles components, std::optional<Shape> shape = std::nullopt);
+  ParallelTensor(Context& context, Handles&& components, std::optional<Shape> shape = std::nullopt);
 
   DType dtype() const { return components_[0].dtype(); }
   const Handles& components() const { return components_; }

@@ -20,15 +20,16 @@ Error OnComponent(const Error& error, int index, const DeviceName& device) {
                                       : device.text()));
 }
 
-// Turns each component's outputs, one list after another, into each output's components.
-Replicas::Outputs Gather(Context& context, const Handles& outputs, int components,
+// Turns each component's outputs, one list after another, into each output's components. It
+// takes them out of `outputs`.
+Replicas::Outputs Gather(Context& context, Handles& outputs, int components,
                          std::span<const Shape> shapes = {}) {
   const int count = outputs.size() / components;
   Require(count * components == outputs.size(), "the components gave different numbers of outputs");
   Replicas::Outputs gathered(count);
   for (int i = 0; i < count; ++i) {
     Handles parts;
-    for (int j = i; j < outputs.size(); j += count) parts.push_back(HandlePtr(outputs[j]));
+    for (int j = i; j < outputs.size(); j += count) parts.push_back(outputs.Take(j));
     std::optional<Shape> shape;
     if (i < std::ssize(shapes) && shapes[i].is_complete()) shape = shapes[i];
     gathered[i] = std::make_unique<ParallelTensor>(context, std::move(parts), std::move(shape));
@@ -187,21 +188,25 @@ void Replicas::AsyncWait() {
 }
 
 std::vector<Operation> Replicas::Split(const Operation& operation, Inputs inputs) const {
+  RequireAllComponents(operation, inputs);
   std::vector<Operation> parts;
   parts.reserve(size());
-  for (int i = 0; i < size(); ++i) {
-    AimAt(i, inputs, parts.emplace_back(operation.WithoutInputs()));
-  }
+  for (int i = 0; i < size(); ++i) parts.push_back(PartOf(operation, inputs, i));
   return parts;
 }
 
-void Replicas::AimAt(int component, Inputs inputs, Operation& part) const {
+Operation Replicas::PartOf(const Operation& operation, Inputs inputs, int component) const {
+  Operation part = operation.WithoutInputs();
   part.set_device(devices_[component]);
+  for (const ParallelTensor* input : inputs) part.AddInput(input->components()[component]);
+  return part;
+}
+
+void Replicas::RequireAllComponents(const Operation& operation, Inputs inputs) const {
   for (const ParallelTensor* input : inputs) {
-    Require(input->components().size() == size(),
-            "{}: an input has {} components, but the device has {}", part.name(),
-            input->components().size(), size());
-    part.AddInput(input->components()[component]);
+    if (input->components().size() == size()) continue;
+    throw InvalidArgument("{}: an input has {} components, but the device has {}", operation.name(),
+                          input->components().size(), size());
   }
 }
 
@@ -221,23 +226,35 @@ bool Replicas::IsSmall(const Operation& operation, Inputs inputs) const {
 
 Replicas::Outputs Replicas::ExecuteInTurn(const Operation& operation, Inputs inputs,
                                           int most_outputs) const {
-  const ScopedFloatMode float_mode;  // Once for all of them.
-  Handles outputs;                   // One component's after another's.
+  RequireAllComponents(operation, inputs);
+  Context& context = operation.context();
+  const ScopedThreadLimit limit(context.thread_limit());
+  const ScopedFloatMode float_mode;
+  Handles outputs;  // One component's after another's.
   std::optional<Error> first_error;
   // The others run even if one fails, as they would on their own threads.
   for (int i = 0; i < size(); ++i) {
-    Operation part = operation.WithoutInputs();
-    AimAt(i, inputs, part);
     try {
-      for (Handle* output : operation.context().ExecuteNow(part, most_outputs).release()) {
-        outputs.push_back(HandlePtr::Adopt(output));
+      const Context::Device& device = context.GetDevice(*devices_[i]);
+      bool is_plain = device.custom == nullptr && device.remote == nullptr;
+      SmallVector<Handle*, 4> operands;
+      for (const ParallelTensor* input : inputs) {
+        Handle& operand = input->components()[i];
+        is_plain = is_plain && operand.goes_anywhere();
+        operands.push_back(&operand);
+      }
+      if (is_plain) {
+        context.RunKernel(operation, operands, device, most_outputs, outputs);
+      } else {
+        Handles results = context.ExecuteNow(PartOf(operation, inputs, i), most_outputs);
+        for (int j = 0; j < results.size(); ++j) outputs.push_back(results.Take(j));
       }
     } catch (const Error& error) {
       if (!first_error) first_error = OnComponent(error, i, *devices_[i]);
     }
   }
   if (first_error) throw Error(*first_error);
-  return Gather(operation.context(), outputs, size());
+  return Gather(context, outputs, size());
 }
 
 void Replicas::Launch(const std::shared_ptr<Execution>& execution, bool caller_helps) {

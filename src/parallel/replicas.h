@@ -46,7 +46,8 @@ class Replicas {
 
  private:
   std::vector<Operation> Split(const Operation& operation, Inputs inputs) const;
-  void AimAt(int component, Inputs inputs, Operation& part) const;
+  Operation PartOf(const Operation& operation, Inputs inputs, int component) const;
+  void RequireAllComponents(const Operation& operation, Inputs inputs) const;
   bool IsSmall(const Operation& operation, Inputs inputs) const;
   Outputs ExecuteInTurn(const Operation& operation, Inputs inputs, int most_outputs) const;
   // With `caller_helps`, the caller runs the first component itself if that one is idle.

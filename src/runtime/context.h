@@ -40,6 +40,11 @@ class Context {
   Handles Execute(const Operation& operation, int most_outputs);
   // The same, but finished on return whatever the executor.
   Handles ExecuteNow(const Operation& operation, int most_outputs);
+  // The core of that, for a caller that has placed a primitive op on a local CPU and has set the
+  // float mode and the thread limit. `inputs` stand for the operation's, and have their dtypes.
+  // It appends to `outputs`.
+  void RunKernel(const Operation& operation, std::span<Handle* const> inputs, const Device& device,
+                 int most_outputs, Handles& outputs);
   // Handles for the outputs that the op will have. Throws if its attributes or types are wrong.
   static Handles PendingOutputs(const Operation& operation, const DeviceName& device,
                                 int most_outputs);
@@ -84,6 +89,7 @@ class Context {
   Handles DispatchAmongDevices(const Operation& operation, int most_outputs, Executor* executor);
   Handles DispatchHere(const Operation& operation, int most_outputs, Executor* executor);
   Handles Enqueue(const Operation& operation, int most_outputs, Executor& executor);
+  Environment EnvironmentFor(const Operation& operation, const Device& device);
   Handles Run(const Operation& operation, const Device& device, int most_outputs);
   void Publish(std::vector<Device> list);
 

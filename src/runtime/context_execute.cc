@@ -27,24 +27,6 @@ bool NeedsPlan(const Operation& operation) {
   return operation.op() == nullptr || CallsFunctions(*operation.op());
 }
 
-Handles RunPrimitive(const Operation& operation, const Environment& environment,
-                     const DeviceName& device, int most_outputs) {
-  SmallVector<Tensor*, 4> inputs;
-  // Nothing is donated, so the kernel only reads them.
-  for (const Handle* h : operation.inputs()) inputs.push_back(const_cast<Tensor*>(&h->tensor()));
-  const PreparedOp& prepared = CachedOp(operation).PrepareFor(inputs);
-  RequireRoom(operation, prepared.inferred().outputs.size(), most_outputs);
-
-  Handles handles;
-  SmallVector<Tensor*, 4> outputs;
-  for (const Fact& fact : prepared.inferred().outputs) {
-    outputs.push_back(nullptr);
-    handles.push_back(Handle::Blank(fact.dtype, device, outputs.back()));
-  }
-  prepared.Run(inputs, outputs, environment);
-  return handles;
-}
-
 [[gnu::noinline]] Handles RunPlan(const Operation& operation, const Environment& environment,
                                   const DeviceName& device, int most_outputs) {
   const Attrs attrs = operation.CompleteAttrs();
@@ -71,6 +53,12 @@ Handles Context::ExecuteNow(const Operation& operation, int most_outputs) {
 }
 
 Handles Context::Dispatch(const Operation& operation, int most_outputs, Executor* executor) {
+  // Most ops have only plain, local tensors, and need no more thought.
+  if (executor == nullptr && !spans_devices_.load(std::memory_order_relaxed) &&
+      std::ranges::all_of(operation.inputs(), &Handle::goes_anywhere)) {
+    const Device& device = operation.device() ? GetDevice(*operation.device()) : devices().front();
+    if (device.custom == nullptr) return Run(operation, device, most_outputs);
+  }
   if (CustomDevice* custom = PlaceOnCustomDevice(operation)) {
     // The device need not use the executor, and must not overtake queued writes to a variable.
     const auto is_resource = [](const Handle* h) { return h->dtype() == DType::kResource; };
@@ -137,7 +125,7 @@ Handles Context::PendingOutputs(const Operation& operation, const DeviceName& de
   return outputs;
 }
 
-Handles Context::Run(const Operation& operation, const Device& device, int most_outputs) {
+inline Environment Context::EnvironmentFor(const Operation& operation, const Device& device) {
   const Environment environment{device.resources.get(),
                                 &shared_resources_,
                                 device.name->text(),
@@ -145,10 +133,37 @@ Handles Context::Run(const Operation& operation, const Device& device, int most_
                                 Environment::Clock::time_point::max(),
                                 operation.step_id()};
   if (environment.cancellation != nullptr) environment.CheckAlive();
+  return environment;
+}
+
+Handles Context::Run(const Operation& operation, const Device& device, int most_outputs) {
   const ScopedThreadLimit limit(thread_limit_);
   const ScopedFloatMode float_mode;
-  return NeedsPlan(operation) ? RunPlan(operation, environment, *device.name, most_outputs)
-                              : RunPrimitive(operation, environment, *device.name, most_outputs);
+  Handles outputs;
+  if (NeedsPlan(operation)) {
+    outputs = RunPlan(operation, EnvironmentFor(operation, device), *device.name, most_outputs);
+  } else {
+    RunKernel(operation, {operation.inputs().begin(), operation.inputs().end()}, device,
+              most_outputs, outputs);
+  }
+  return outputs;
+}
+
+void Context::RunKernel(const Operation& operation, std::span<Handle* const> inputs,
+                        const Device& device, int most_outputs, Handles& outputs) {
+  const Environment environment = EnvironmentFor(operation, device);
+  SmallVector<Tensor*, 4> operands;
+  // Nothing is donated, so the kernel only reads them.
+  for (const Handle* input : inputs) operands.push_back(const_cast<Tensor*>(&input->tensor()));
+  const PreparedOp& prepared = CachedOp(operation).PrepareFor(operands);
+  RequireRoom(operation, prepared.inferred().outputs.size(), most_outputs);
+
+  SmallVector<Tensor*, 4> results;
+  for (const Fact& fact : prepared.inferred().outputs) {
+    results.push_back(nullptr);
+    outputs.push_back(Handle::Blank(fact.dtype, *device.name, results.back()));
+  }
+  prepared.Run(operands, results, environment);
 }
 
 // An op goes where its resources are, whatever was asked for.

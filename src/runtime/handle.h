@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/recycled.h"
+#include "base/single_threaded.h"
 #include "base/small_vector.h"
 #include "runtime/device_name.h"
 #include "tensor/tensor.h"
@@ -53,6 +54,8 @@ class Handle final : public Recycled<Handle> {
   DType dtype() const { return dtype_; }
   const DeviceName& device() const { return device_; }
   const CustomTensor* custom() const { return custom_.get(); }
+  // Whether it has no say in where an op runs.
+  bool goes_anywhere() const { return custom_ == nullptr && dtype_ != DType::kResource; }
 
   // These wait for a pending tensor, and throw the error of the op that failed to make it.
   const Tensor& tensor() const {
@@ -73,10 +76,9 @@ class Handle final : public Recycled<Handle> {
   void Fulfil(Tensor tensor);
   void Fail(const Error& error);
 
-  void Retain() { references_.fetch_add(1, std::memory_order_relaxed); }
+  void Retain() { Count(1); }
   void Release() {
-    if (references_.load(std::memory_order_acquire) == 1 ||
-        references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    if (references_.load(std::memory_order_acquire) == 1 || Count(-1) == 1) {
       std::default_delete<Handle>()(this);
     }
   }
@@ -84,6 +86,14 @@ class Handle final : public Recycled<Handle> {
  private:
   struct Promise;
   void Await() const;
+
+  // Returns the number before. Like shared_ptr, it locks nothing until the process has a thread.
+  int Count(int change) {
+    if (!IsSingleThreaded()) return references_.fetch_add(change, std::memory_order_acq_rel);
+    const int before = references_.load(std::memory_order_relaxed);
+    references_.store(before + change, std::memory_order_relaxed);
+    return before;
+  }
 
   std::atomic<int> references_{1};
   std::atomic<bool> ready_{false};
@@ -146,9 +156,13 @@ class Handles {
     handles_.push_back(handle.release());
   }
   void clear() {
-    for (Handle* handle : handles_) handle->Release();
+    for (Handle* handle : handles_) {
+      if (handle != nullptr) handle->Release();
+    }
     handles_.clear();
   }
+  // Leaves a gap, after which the list may only be taken from or destroyed.
+  HandlePtr Take(int index) { return HandlePtr::Adopt(std::exchange(handles_[index], nullptr)); }
   // The caller now holds the references.
   SmallVector<Handle*, 4> release() { return std::move(handles_); }
 
