@@ -21,7 +21,7 @@ add_library(anabranch_dependencies INTERFACE)
 target_include_directories(anabranch_dependencies SYSTEM INTERFACE
   ${DLPACK_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR} ${FMT_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR})
 target_compile_definitions(anabranch_dependencies INTERFACE
-  HWY_DISABLED_TARGETS=HWY_SSSE3 EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 target_link_libraries(anabranch_dependencies INTERFACE
   Threads::Threads protobuf::libprotobuf Eigen3::Eigen JPEG::JPEG PNG::PNG ${SNAPPY_LIBRARY}
   ${RE2_LIBRARY} ${FARMHASH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})

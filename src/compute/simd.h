@@ -23,6 +23,13 @@
 
 #include "base/cpu.h"
 
+// SSSE3 is not worth its size. Elsewhere only the compiler's own target is built, and the kernels
+// need vectors of a known length.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#if !defined(__x86_64__) && !defined(HWY_COMPILE_ONLY_STATIC)
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
 namespace ab::compute {
 
 template <class Function>
@@ -34,7 +41,7 @@ Function* ForActiveIsa(Function* baseline, Function* sse4, Function* avx2, Funct
 }  // namespace ab::compute
 
 // The variant of the function `name` for ActiveIsa(). `name` may be a template's specialisation.
-#if defined(__x86_64__) && !defined(HWY_COMPILE_ONLY_STATIC)
+#ifndef HWY_COMPILE_ONLY_STATIC
 #define AB_DISPATCH(...)                                                               \
   ::ab::compute::ForActiveIsa(&HWY_STATIC_DISPATCH(__VA_ARGS__), &N_SSE4::__VA_ARGS__, \
                               &N_AVX2::__VA_ARGS__, &N_AVX3::__VA_ARGS__)
