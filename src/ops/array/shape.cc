@@ -153,13 +153,25 @@ Shape KnownShape(const Site& site, int input) {
   return site.ValueAsShape(input);
 }
 
+// A negative size is a number like any other here. TensorFlow.js passes -1 through.
+Dims BroadcastSizes(const Dims& a, const Dims& b) {
+  if (a.size() < b.size()) return BroadcastSizes(b, a);
+  Dims result = a;
+  for (size_t i = 0; i < b.size(); ++i) {
+    int64_t& size = result[a.size() - b.size() + i];
+    Require(size == b[i] || size == 1 || b[i] == 1, "cannot broadcast {} with {}", a, b);
+    if (size == 1) size = b[i];
+  }
+  return result;
+}
+
 const Op kBroadcastArgs =
     Define("BroadcastArgs(const s0: T, const s1: T) -> (r0: T) where T: index = int32")
         .Shape([](Inference& c) {
           const int64_t a = c.shape(0, 1)[0];
           const int64_t b = c.shape(1, 1)[0];
           c.SetShape(0, {a == kUnknown || b == kUnknown ? kUnknown : std::max(a, b)});
-          SetIntegers(c, 0, Broadcast(KnownShape(c, 0), KnownShape(c, 1)));
+          SetIntegers(c, 0, BroadcastSizes(c.Ints(0), c.Ints(1)));
         });
 
 // The axes over which the gradient for each operand of a broadcast is summed.

@@ -98,6 +98,12 @@ struct Adagrad {
   }
 };
 
+const Op kApplyAdagrad = DefineOptimizer<Adagrad>(
+    "ApplyAdagrad(var: ref T, accum: ref T, lr: T, grad: T) -> (out: ref T) "
+    "where T: number; use_locking: bool = false; update_slots: bool = true");
+const Op kApplyAdagradV2 = DefineOptimizer<Adagrad>(
+    "ApplyAdagradV2(var: ref T, accum: ref T, lr: T, epsilon: T, grad: T) -> (out: ref T) "
+    "where T: number; use_locking: bool = false; update_slots: bool = true");
 const Op kResourceApplyAdagrad = DefineOptimizer<Adagrad>(
     "ResourceApplyAdagrad(var: resource, accum: resource, lr: T, grad: T) -> () "
     "where T: number; use_locking: bool = false; update_slots: bool = true");
@@ -127,6 +133,9 @@ struct Adadelta {
   }
 };
 
+const Op kApplyAdadelta = DefineOptimizer<Adadelta>(
+    "ApplyAdadelta(var: ref T, accum: ref T, accum_update: ref T, lr: T, rho: T, epsilon: T, "
+    "grad: T) -> (out: ref T) where T: number; use_locking: bool = false");
 const Op kResourceApplyAdadelta = DefineOptimizer<Adadelta>(
     "ResourceApplyAdadelta(var: resource, accum: resource, accum_update: resource, lr: T, "
     "rho: T, epsilon: T, grad: T) -> () where T: number; use_locking: bool = false");
@@ -147,6 +156,9 @@ struct RmsProp {
   }
 };
 
+const Op kApplyRMSProp = DefineOptimizer<RmsProp>(
+    "ApplyRMSProp(var: ref T, ms: ref T, mom: ref T, lr: T, rho: T, momentum: T, epsilon: T, "
+    "grad: T) -> (out: ref T) where T: number; use_locking: bool = false");
 const Op kResourceApplyRMSProp = DefineOptimizer<RmsProp>(
     "ResourceApplyRMSProp(var: resource, ms: resource, mom: resource, lr: T, rho: T, "
     "momentum: T, epsilon: T, grad: T) -> () where T: number; use_locking: bool = false");
@@ -227,6 +239,9 @@ struct AdaMax {
   }
 };
 
+const Op kApplyAdaMax = DefineOptimizer<AdaMax>(
+    "ApplyAdaMax(var: ref T, m: ref T, v: ref T, beta1_power: T, lr: T, beta1: T, beta2: T, "
+    "epsilon: T, grad: T) -> (out: ref T) where T: number; use_locking: bool = false");
 const Op kResourceApplyAdaMax = DefineOptimizer<AdaMax>(
     "ResourceApplyAdaMax(var: resource, m: resource, v: resource, beta1_power: T, lr: T, "
     "beta1: T, beta2: T, epsilon: T, grad: T) -> () "

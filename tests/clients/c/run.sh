@@ -5,8 +5,9 @@
 source "$(dirname "$0")/../common.sh"
 
 real=${TENSORFLOW_PREFIX:-$work/tensorflow}
-if [[ -z ${TENSORFLOW_PREFIX:-} && ! -e $real/lib/libtensorflow.so ]]; then
-  micromamba create --quiet --yes --prefix "$real" -c conda-forge 'libtensorflow=2.19.1=cpu*'
+if [[ -z ${TENSORFLOW_PREFIX:-} && ! -e $real/lib/libtensorflow_cc.so ]]; then
+  micromamba create --quiet --yes --prefix "$real" -c conda-forge \
+    {libtensorflow,libtensorflow_cc}'=2.19.1=cpu*'
 fi
 
 # link PROGRAM VERSION LIBRARY...: the program must come to ask for that ELF version.

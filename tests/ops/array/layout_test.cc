@@ -44,7 +44,9 @@ TEST(Bitcast, CopiesOnlyToAlign) {
 TEST(ShapeArithmetic, FollowsBroadcastsAndConcatenations) {
   const std::vector<Tensor> shapes = {IntVector({2, 1, 3}), IntVector({4, 3})};
   EXPECT_TRUE(Equal(RunOp("BroadcastArgs", shapes), IntVector({2, 4, 3})));
-  EXPECT_TRUE(Refuses("negative", "BroadcastArgs", {IntVector({-1}), IntVector({3})}));
+  EXPECT_TRUE(Refuses("cannot broadcast", "BroadcastArgs", {IntVector({-1}), IntVector({3})}));
+  EXPECT_TRUE(Equal(RunOp("BroadcastArgs", {IntVector({6, -1}), IntVector({3, 1, 1})}),
+                    IntVector({3, 6, -1})));
   const std::vector<Tensor> axes = RunOpAll("BroadcastGradientArgs", shapes);
   EXPECT_TRUE(Equal(axes[0], IntVector({1})));
   EXPECT_TRUE(Equal(axes[1], IntVector({0})));

@@ -153,5 +153,24 @@ TEST(LRN, EqualsAPlainLoop) {
   }
 }
 
+// There is no LRN in double, so the step is large.
+TEST(LRNGrad, EqualsFiniteDifferences) {
+  constexpr float kStep = 1.0F / 128;
+  const Attrs attrs = {
+      {"depth_radius", int64_t{2}}, {"bias", 2.0F}, {"alpha", 0.5F}, {"beta", 0.75F}};
+  const Tensor x = RandomTensor({1, 1, 2, 9});
+  const Tensor dy = RandomTensor(x.shape());
+  const auto loss = [&](int64_t moved, float step) {
+    Tensor near = x.Clone();
+    near.data<float>()[moved] += step;
+    const Tensor y = RunOp("LRN", {near}, attrs);
+    return std::inner_product(y.data<float>(), y.data<float>() + y.size(), dy.data<float>(), 0.0);
+  };
+  const Tensor dx = RunOp("LRNGrad", {dy, x, RunOp("LRN", {x}, attrs)}, attrs);
+  for (int64_t i = 0; i < x.size(); ++i)
+    EXPECT_NEAR(dx.data<float>()[i], (loss(i, kStep) - loss(i, -kStep)) / (2 * kStep), 1e-4);
+  EXPECT_TRUE(Refuses("LRNGrad", {dy, x, RandomTensor({1, 1, 2, 8})}, "'output_image' is"));
+}
+
 }  // namespace
 }  // namespace ab

@@ -76,6 +76,7 @@ TEST(ArgMax, TakesTheFirstOfEqualsAndSkipsNan) {
   EXPECT_TRUE(Equal(RunOp("ArgMax", {x, Axis(1)}), Vec<int64_t>({1, 0})));
   EXPECT_TRUE(Equal(RunOp("ArgMin", {x, Axis(1)}, {{"output_type", DType::kInt32}}), Ids({1, 1})));
   EXPECT_TRUE(Refuses("ArgMax", {Iota({0, 2}), Axis(0)}, "nothing to choose"));
+  EXPECT_TRUE(Refuses("ArgMax", {Iota({}), Axis(0)}, "axis"));
 }
 
 TEST(ArgMax, MatchesAPlainLoopOnAMiddleAxis) {
