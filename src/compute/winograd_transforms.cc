@@ -91,17 +91,17 @@ struct Transforms<4> {
 // load(y, x) is called once for each element, column after column, and store(y, row) for each row.
 template <int kIn, int kOut>
 HWY_INLINE void TransformSquare(const auto& transform, const auto& load, const auto& store) {
-  Vectors<kOut> columns[kIn];
+  Vectors<kOut> columns[kIn]{};
   HWY_UNROLL(6)
   for (int x = 0; x < kIn; ++x) {
-    Vectors<kIn> column;
+    Vectors<kIn> column{};
     HWY_UNROLL(6)
     for (int y = 0; y < kIn; ++y) column[y] = InRegister(load(y, x));
     columns[x] = transform(column);
   }
   HWY_UNROLL(6)
   for (int y = 0; y < kOut; ++y) {
-    Vectors<kIn> row;
+    Vectors<kIn> row{};
     HWY_UNROLL(6)
     for (int x = 0; x < kIn; ++x) row[x] = columns[x][y];
     store(y, transform(row));
