@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/gemm_kernel.h"
+#include "compute/map.h"
 #include "compute/softmax.h"
 
 namespace ab::compute {
@@ -26,6 +27,20 @@ class PackedForNow {
   RightOperand operand_;
 };
 
+// scores = scores * gate + mask.
+void GateAndMask(const AttentionHead& head, Range rows, float* scores) {
+  const int64_t keys = head.key.rows;
+  for (int64_t row = rows.begin; row < rows.end; ++row, scores += keys) {
+    const auto apply = [&](Map map, const Matrix<float>& operand) {
+      // Its row is contiguous, or one value for all keys.
+      LoopOf(map).run(
+          {{scores, &operand(row, 0)}, scores, keys, operand.column_stride == 0 ? 0b10U : 0U});
+    };
+    apply(Map::kMultiply, head.gate);
+    apply(Map::kAdd, head.mask);
+  }
+}
+
 }  // namespace
 
 void Attend(const AttentionHead& head, float* out, int64_t stride) {
@@ -43,7 +58,8 @@ void Attend(const AttentionHead& head, float* out, int64_t stride) {
   const Scratch<float> scores(block_size);
 
   // The epilogue adds the mask: as a bias if all queries have the same, otherwise as a residual.
-  const Matrix<float>& mask = head.mask;
+  const bool is_gated = head.gate.data != nullptr;
+  const Matrix<float> mask = is_gated ? Matrix<float>() : head.mask;
   const bool is_bias = mask.row_stride == 0 && mask.has_contiguous_rows();
   const bool is_dense = mask.row_stride == keys && mask.has_contiguous_rows();
   const Scratch<float> dense_mask(mask.data == nullptr || is_bias || is_dense ? 0 : block_size);
@@ -60,6 +76,7 @@ void Attend(const AttentionHead& head, float* out, int64_t stride) {
     }
     Gemm(head.query.Block(rows.begin, 0, rows.size(), head.query.columns), key.operand(),
          {scores.data(), keys, epilogue});
+    if (is_gated) GateAndMask(head, rows, scores.data());
     Softmax(scores.data(), scores.data(), rows.size(), keys);
     Gemm({scores.data(), rows.size(), keys}, value.operand(), {out + rows.begin * stride, stride});
   }

@@ -253,6 +253,11 @@ TEST_F(Attention, TakesInTransposesAndAddedMasks) {
   EXPECT_EQ(Steps({Mix(Of("Softmax", R({3, 5, 5}) + scores_ - R({5})))}), "Neg AddV2 _Attention");
 }
 
+TEST_F(Attention, TakesInMasksThatMultiply) {
+  EXPECT_EQ(Steps({Mix(Of("Softmax", scores_ * R({5, 5}) + R({2, 1, 1, 5})))}), "_Attention");
+  EXPECT_EQ(Steps({Mix(Of("Softmax", R({5, 1}) * scores_))}), "_Attention");
+}
+
 TEST_F(Attention, TakesInMasksThatSelect) {
   const Term weights = Of("Softmax", Apply("SelectV2", {allowed_, scores_ * 100.F, -1e9F}));
   EXPECT_EQ(Steps({Mix(weights)}), "SelectV2 _Attention");

@@ -48,12 +48,14 @@ struct Operand {
   }
 };
 
-// What goes into the softmax: scale * query key' + terms where `condition` holds, else `floor`.
+// What goes into the softmax: scale * query key' * gate + terms where `condition` holds, else
+// `floor`.
 struct Scores {
   Operand query;
   Operand key;
   float scale = 1;
   std::vector<std::pair<ValueId, bool>> terms{};  // Each with whether it is subtracted.
+  ValueId gate = kNoValue;
   ValueId condition = kNoValue;
   float floor = 0;
 };
@@ -83,12 +85,28 @@ std::optional<Scores> ScaledProduct(const Rewriter& rewriter, ValueId value) {
   return scores;
 }
 
-// A scaled product with terms added or taken away.
+// GPT-2 multiplies the scores with its causal mask.
+std::optional<Scores> GatedProduct(const Rewriter& rewriter, ValueId value) {
+  if (std::optional<Scores> plain = ScaledProduct(rewriter, value)) return plain;
+  const Step* product = rewriter.Producer(value, "Mul");
+  for (int i = 0; product != nullptr && i < 2; ++i) {
+    const ValueId factor = product->inputs[i];
+    if (rewriter.ReaderCount(factor) != 1 || rewriter.shape(factor) != rewriter.shape(value))
+      continue;
+    std::optional<Scores> scores = ScaledProduct(rewriter, factor);
+    if (!scores) continue;
+    scores->gate = product->inputs[1 - i];
+    return scores;
+  }
+  return {};
+}
+
+// Such a product with terms added or taken away.
 std::optional<Scores> SumOf(const Rewriter& rewriter, ValueId value, int depth) {
   constexpr int kMostTerms = 4;
   if (rewriter.ReaderCount(value) != 1) return {};
   const Step* sum = rewriter.Producer(value);
-  if (sum == nullptr || !(IsAdd(*sum) || sum->Is("Sub"))) return ScaledProduct(rewriter, value);
+  if (sum == nullptr || !(IsAdd(*sum) || sum->Is("Sub"))) return GatedProduct(rewriter, value);
   for (int i = 0; i < (IsAdd(*sum) ? 2 : 1) && depth < kMostTerms; ++i) {
     if (rewriter.shape(sum->inputs[i]) != rewriter.shape(value)) continue;
     std::optional<Scores> scores = SumOf(rewriter, sum->inputs[i], depth + 1);
@@ -201,6 +219,10 @@ void FuseAround(Rewriter& rewriter, const Step& softmax) {
   const std::string& name = softmax.instance->name;
   if (const ValueId mask = EmitMask(rewriter, *scores, name); mask != kNoValue)
     inputs.push_back(mask);
+  if (scores->gate != kNoValue) {
+    if (inputs.size() == 3) inputs.push_back(rewriter.Constant(Tensor::Scalar(0.0F)));
+    inputs.push_back(scores->gate);
+  }
   const Attrs attrs = {{"scale", scores->scale},
                        {"query_perm", scores->query.order},
                        {"key_perm", scores->key.order},

@@ -1,11 +1,12 @@
 // The compiler's op for scaled dot-product attention:
 //
-//   output = transpose(softmax(Q * K' * scale + mask) * V, output_perm)
+//   output = transpose(softmax(Q * K' * scale * gate + mask) * V, output_perm)
 //
 // Q is transpose(query, query_perm), shaped [..., queries, depth]. Likewise K is [..., keys, depth]
 // and V is [..., keys, any]. An empty permutation changes nothing, and that of the output leaves
-// the last axis in place. The leading dimensions broadcast, and the mask broadcasts to [...,
-// queries, keys]. No transpose is carried out, and the scores never leave the cache.
+// the last axis in place. The leading dimensions broadcast, and the mask and the gate, which is
+// an optional second mask, broadcast to [..., queries, keys]. No transpose is carried out, and the
+// scores never leave the cache.
 #include "compute/attention.h"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ namespace {
 
 using compute::Layout;
 
-enum Input : uint8_t { kQuery, kKey, kValue, kMask };
+enum Input : uint8_t { kQuery, kKey, kValue, kMask, kGate };
 constexpr std::array<std::string_view, 3> kPermutations = {"query_perm", "key_perm", "value_perm"};
 
 Dims Permutation(const Site& site, std::string_view name, int rank) {
@@ -68,17 +69,17 @@ struct Sizes {
 };
 
 void AttentionShape(Inference& c) {
-  Require(c.num_inputs() <= kMask + 1, "there can be only one mask");
+  Require(c.num_inputs() <= kGate + 1, "there can be only two masks");
   const Sizes sizes(c);
   const Shape result = Concat(sizes.heads, {sizes.queries, sizes.width});
   const Dims order = Permutation(c, "output_perm", result.rank());
   Require(order.back() == result.rank() - 1, "'output_perm' is {}, but must keep the last axis",
           order);
   c.SetShape(0, Permuted(result, order));
-  if (c.num_inputs() > kMask) {
+  for (int i = kMask; i < c.num_inputs(); ++i) {
     const Shape scores = Concat(sizes.heads, {sizes.queries, sizes.keys});
-    Require(Compatible(Broadcast(scores, c.shape(kMask)), scores),
-            "the mask {} does not broadcast to the scores {}", c.shape(kMask), scores);
+    Require(Compatible(Broadcast(scores, c.shape(i)), scores),
+            "the mask {} does not broadcast to the scores {}", c.shape(i), scores);
   }
 }
 
@@ -128,6 +129,7 @@ class Attention {
     key_ = {permuted(kKey), heads, keys, depth};
     value_ = {permuted(kValue), heads, keys, width};
     if (site.num_inputs() > kMask) mask_ = {Layout::Dense(site.shape(kMask)), heads, queries, keys};
+    if (site.num_inputs() > kGate) gate_ = {Layout::Dense(site.shape(kGate)), heads, queries, keys};
     const Shape& output = site.output_shape(0);
     const Dims order = Permutation(site, "output_perm", output.rank());
     Dims inverse(order.size());
@@ -153,13 +155,14 @@ class Attention {
  private:
   void Attend(Call& call, int64_t head, compute::Range rows) const {
     const auto some_rows = [&](const Matrices& matrices, Input input) {
+      if (input >= call.num_inputs()) return compute::Matrix<float>();
       const compute::Matrix<float> all = matrices.Of(call.input(input), head);
       return all.Block(rows.begin, 0, rows.size(), all.columns);
     };
     compute::Attend(
         {some_rows(query_, kQuery), key_.Of(call.input(kKey), head),
-         value_.Of(call.input(kValue), head),
-         call.num_inputs() > kMask ? some_rows(mask_, kMask) : compute::Matrix<float>(), scale_},
+         value_.Of(call.input(kValue), head), some_rows(mask_, kMask), scale_,
+         some_rows(gate_, kGate)},
         call.output(0).data<float>() + output_.Offset(head) + rows.begin * output_.row_stride(),
         output_.row_stride());
   }
@@ -170,6 +173,7 @@ class Attention {
   Matrices key_;
   Matrices value_;
   Matrices mask_;
+  Matrices gate_;
   Matrices output_;
 };
 
