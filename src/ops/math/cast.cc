@@ -58,11 +58,11 @@ T KeepDigits(T x) {
   } else {
     using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
     constexpr Bits kMask = ~Bits{0} << (std::numeric_limits<T>::digits - kDigits);
-    return std::isnan(x) ? x : std::bit_cast<T>(std::bit_cast<Bits>(x) & kMask);
+    // Chooses the mask: GCC 12.2 compiles a choice between x and the masked x to x alone.
+    return std::bit_cast<T>(std::bit_cast<Bits>(x) & (std::isnan(x) ? ~Bits{0} : kMask));
   }
 }
 
-// No lambda: GCC 12 gives those of a variable template's instances one and the same symbol.
 template <class To, int kDigits>
 struct Truncator {
   To operator()(auto x) const { return Convert<To>(KeepDigits<kDigits>(x)); }
