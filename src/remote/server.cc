@@ -175,7 +175,11 @@ wire::TensorResponse Server::RecvTensor(const wire::RecvTensorRequest& request,
     throw Aborted("'{}' is to come from another task, or from this one before it restarted",
                   request.key());
   }
-  environment.step_id = request.step_id();
+  // For what an op outside any function sent, TensorFlow gives its context's id as the step.
+  std::unique_lock lock(mutex_);
+  if (!clients_.contains(static_cast<uint64_t>(request.step_id())))
+    environment.step_id = request.step_id();
+  lock.unlock();
   wire::TensorResponse response;
   response.set_tensor(EncodeTensor(rendezvous_->Receive(request.key(), environment)));
   return response;
