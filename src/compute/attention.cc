@@ -30,15 +30,17 @@ class PackedForNow {
 // scores = scores * gate + mask.
 void GateAndMask(const AttentionHead& head, Range rows, float* scores) {
   const int64_t keys = head.key.rows;
-  for (int64_t row = rows.begin; row < rows.end; ++row, scores += keys) {
-    const auto apply = [&](Map map, const Matrix<float>& operand) {
-      // Its row is contiguous, or one value for all keys.
-      LoopOf(map).run(
-          {{scores, &operand(row, 0)}, scores, keys, operand.column_stride == 0 ? 0b10U : 0U});
-    };
-    apply(Map::kMultiply, head.gate);
-    apply(Map::kAdd, head.mask);
-  }
+  const auto apply = [&](Map map, const Matrix<float>& operand) {
+    const Loop loop = LoopOf(map);
+    // Its row is contiguous, or one value for all keys.
+    const unsigned repeated = operand.column_stride == 0 ? 0b10U : 0U;
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      float* row = scores + i * keys;
+      loop.run({{row, &operand(rows.begin + i, 0)}, row, keys, repeated});
+    }
+  };
+  apply(Map::kMultiply, head.gate);
+  apply(Map::kAdd, head.mask);
 }
 
 }  // namespace

@@ -167,9 +167,7 @@ TEST(Gradient, OfImageOps) {
     }
   }
   Check("Dilation2D", {Doubles({2, 5, 4, 3}), Doubles({2, 3, 3})},
-        {{"strides", Ints{1, 1, 2, 1}},
-         {"rates", Ints{1, 2, 1, 1}},
-         {"padding", std::string("SAME")}});
+        {{"strides", Ints{1, 1, 2, 1}}, {"rates", Ints{1, 2, 1, 1}}, {"padding", Word("SAME")}});
   Check("Conv3D", {Doubles({1, 3, 3, 2, 2}), Doubles({2, 2, 1, 2, 2})},
         {{"strides", Ints{1, 1, 2, 1, 1}}, {"padding", Word("SAME")}});
   for (const char* op : {"ResizeBilinear", "ResizeNearestNeighbor"}) {

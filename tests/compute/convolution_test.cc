@@ -170,6 +170,8 @@ TEST(ChooseAlgorithm, WeighsWinogradsSavingAgainstItsLargerFilter) {
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 128, 128}), ConvAlgorithm::kWinograd2);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1)), 256, 256}),
             ActiveIsa() == Isa::kAvx512 ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kWinograd4);
+  EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 256, 256}),
+            ActiveIsa() == Isa::kAvx512 ? ConvAlgorithm::kGemm : ConvAlgorithm::kWinograd2);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(7, 3, 1)), 512, 512}), ConvAlgorithm::kGemm);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(3, 3, 1)), 512, 512}), ConvAlgorithm::kGemm);
   EXPECT_EQ(ChooseAlgorithm({Square(Axis(14, 3, 1, 2)), 256, 256}), ConvAlgorithm::kGemm);

@@ -121,7 +121,7 @@ class Formula {
                            {"operands", operands_},
                            {"summed_columns", summed_columns},
                            {"band_starts", band_starts_},
-                           {"band_width", band_width_}},
+                           {"band_width", band_starts_.empty() ? 0 : shape_.back()}},
                           name);
   }
 
@@ -133,7 +133,6 @@ class Formula {
         band != bands_.end() && rewriter_.shape(value) == shape_) {
       band_starts_.resize(inputs_.size(), -1);
       band_starts_.push_back(band->second.start);
-      band_width_ = shape_.back();
       value = band->second.whole;
     }
     inputs_.push_back(value);
@@ -153,7 +152,6 @@ class Formula {
   Shape shape_;
   Values inputs_;
   std::vector<int64_t> band_starts_;
-  int64_t band_width_ = 0;
   std::vector<std::string> functions_;
   std::vector<int64_t> operands_;
   std::map<ValueId, int64_t> numbers_;

@@ -76,9 +76,9 @@ Kernel PrepareSearch(const Site& site, Search search) {
 
 void SearchShape(Inference& c) {
   c.shape(1, 0);
+  Shape shape = c.shape(0);
   // As in TensorFlow, a graph may hold the search of a scalar. Only running it fails.
-  if (c.shape(0).empty()) return c.SetShape(0, Shape{});
-  Shape shape = c.shape_of_rank_at_least(0, 1);
+  if (shape.empty()) return c.SetShape(0, shape);
   c.SetShape(0, Shape::OfRank(shape.rank() - 1));
   const int axis = CheckedAxis(c.Int(1), shape.rank());
   Require(shape[axis] != 0, "there is nothing to choose from along axis {} of {}", axis, shape);
