@@ -24,7 +24,7 @@ target_include_directories(anabranch_objects PUBLIC src include)
 target_include_directories(anabranch_objects SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(anabranch_objects PUBLIC anabranch_options anabranch_dependencies)
 target_link_options(anabranch_objects INTERFACE ${anabranch_checked_new})
-set_property(SOURCE src/capi/version.cc PROPERTY COMPILE_DEFINITIONS AB_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/capi/common/version.cc PROPERTY COMPILE_DEFINITIONS AB_VERSION="${PROJECT_VERSION}")
 
 add_library(tensorflow SHARED)
 add_library(anabranch::tensorflow ALIAS tensorflow)

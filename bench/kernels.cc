@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "base/threads.h"
-#include "compute/convolution.h"
-#include "compute/simd.h"
+#include "compute/conv/convolution.h"
+#include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bench/kernels.cc"

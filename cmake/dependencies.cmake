@@ -11,7 +11,7 @@ find_library(SNAPPY_LIBRARY snappy REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(FARMHASH_LIBRARY farmhash REQUIRED)
 find_program(FLATC flatc REQUIRED)
-# Only the headers of these are used: see src/base/fmt.cc and src/compute/simd.h.
+# Only the headers of these are used: see src/base/fmt.cc and src/compute/simd/dispatch.h.
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)

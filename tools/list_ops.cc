@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "op/op_def.h"
+#include "framework/op_def.h"
 
 namespace ab {
 namespace {

@@ -51,7 +51,7 @@ Tensor FitType(const Tensor& array, const TensorSpec& input, const std::string& 
 
 }  // namespace
 
-const Context& Workshop() {
+const Context& HelperContext() {
   static const Context context({.threads = 1});
   return context;
 }
@@ -59,13 +59,13 @@ const Context& Workshop() {
 Tensor Converted(const Tensor& tensor, TF_DataType dtype) {
   return tensor.dtype() == dtype
              ? tensor
-             : Op(Workshop(), "Cast").Input(tensor).Attr("DstT", dtype).Run().Resolve();
+             : Op(HelperContext(), "Cast").Input(tensor).Attr("DstT", dtype).Run().Resolve();
 }
 
 Tensor Reshaped(const Tensor& tensor, const Shape& shape) {
   return tensor.shape() == shape
              ? tensor
-             : Apply(Workshop(), "Reshape", {tensor, Tensor::Of({std::ssize(shape)}, shape)})
+             : Apply(HelperContext(), "Reshape", {tensor, Tensor::Of({std::ssize(shape)}, shape)})
                    .Resolve();
 }
 

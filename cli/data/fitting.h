@@ -9,7 +9,7 @@
 namespace anabranch::cli {
 
 // For the ops that decode and convert.
-const Context& Workshop();
+const Context& HelperContext();
 Tensor Converted(const Tensor& tensor, TF_DataType dtype);
 Tensor Reshaped(const Tensor& tensor, const Shape& shape);
 

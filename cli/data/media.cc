@@ -43,7 +43,7 @@ Tensor DecodeImage(const std::string& bytes, const TensorSpec& input,
     throw BadInput("'{}' is {}, which is no shape for an image", input.name, ToString(input));
   // Not every format decodes to every depth, but all do to colour.
   const bool has_alpha = layout->channels == 4;
-  const Tensor decoded = Op(Workshop(), "DecodeImage")
+  const Tensor decoded = Op(HelperContext(), "DecodeImage")
                              .Input(Tensor::Scalar(bytes))
                              .Attr("channels", has_alpha ? 4 : 3)
                              .Attr("expand_animations", false)
@@ -52,7 +52,7 @@ Tensor DecodeImage(const std::string& bytes, const TensorSpec& input,
   const Shape own = decoded.shape();
   const auto height = static_cast<int32_t>(layout->height < 0 ? own[0] : layout->height);
   const auto width = static_cast<int32_t>(layout->width < 0 ? own[1] : layout->width);
-  const Tensor resized = Op(Workshop(), "ResizeBilinear")
+  const Tensor resized = Op(HelperContext(), "ResizeBilinear")
                              .Input(Reshaped(decoded, WithRows(1, own)))
                              .Input(Tensor::Of<int32_t>({2}, {height, width}))
                              .Attr("half_pixel_centers", true)
@@ -93,7 +93,7 @@ Tensor DecodeImage(const std::string& bytes, const TensorSpec& input,
 
 Tensor DecodeSound(const std::string& bytes, const TensorSpec& input) {
   const Tensor sound =
-      Op(Workshop(), "DecodeWav").Input(Tensor::Scalar(bytes)).RunAll(2)[0].Resolve();
+      Op(HelperContext(), "DecodeWav").Input(Tensor::Scalar(bytes)).RunAll(2)[0].Resolve();
   const int64_t samples = sound.shape()[0];
   const int64_t channels = sound.shape()[1];
   Shape row = input.shape.value_or(Shape{-1, -1});

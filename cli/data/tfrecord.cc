@@ -46,7 +46,7 @@ class TfRecords final : public RowSource {
     const TF_DataType stored = input.dtype == TF_STRING  ? TF_STRING
                                : IsFloating(input.dtype) ? TF_FLOAT
                                                          : TF_INT64;
-    Op parse(Workshop(), "ParseSingleExample");
+    Op parse(HelperContext(), "ParseSingleExample");
     const void* const keys[] = {input.name.data()};
     const size_t lengths[] = {input.name.size()};
     TFE_OpSetAttrStringList(parse.get(), "sparse_keys", keys, lengths, 1);

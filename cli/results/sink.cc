@@ -81,7 +81,7 @@ Results TopClasses(const Results& results, int64_t count, const std::vector<std:
       continue;
     }
     const Handles best =
-        Op(Workshop(), "TopKV2")
+        Op(HelperContext(), "TopKV2")
             .Input(Reshaped(output.value, {results.rows, classes_of(output)}))
             .Input(Tensor::Scalar(static_cast<int32_t>(std::min(count, classes_of(output)))))
             .RunAll(2);

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "op/gradient.h"
+#include "framework/gradient.h"
 
 namespace ab::autodiff {
 

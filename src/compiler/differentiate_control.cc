@@ -82,7 +82,7 @@ class BranchGradient {
     for (size_t i = 0; i < parts_.size(); ++i) {
       first_lists.push_back(back_.inputs.size() - 1);
       for (const ValueId value : saved_[i]) {
-        if (InputNumber(step_.bodies[i], value) < 0) Keep(i, value);
+        if (InputNumber(step_.bodies[i], value) < 0) SaveForBackward(i, value);
       }
     }
     std::vector<std::vector<ValueId>> gradients;
@@ -92,7 +92,7 @@ class BranchGradient {
   }
 
  private:
-  void Keep(size_t branch, ValueId value) {
+  void SaveForBackward(size_t branch, ValueId value) {
     const DType type = step_.bodies[branch].values[value].dtype;
     for (Program& body : step_.bodies) {
       const ValueId list = EmptyList(body, type);
@@ -162,7 +162,7 @@ class LoopGradient {
     step_.bodies[1] = std::move(parts_.forward);
     const ValueId turn = CountTurns();
     std::vector<ValueId> arguments;
-    for (const ValueId value : saved) arguments.push_back(Keep(value, turn));
+    for (const ValueId value : saved) arguments.push_back(SaveForBackward(value, turn));
 
     std::vector<size_t> carried(count);
     for (size_t i = 0; i < count; ++i) {
@@ -229,7 +229,7 @@ class LoopGradient {
   }
 
   // A value of the forward body, in the backward one.
-  ValueId Keep(ValueId value, ValueId turn) {
+  ValueId SaveForBackward(ValueId value, ValueId turn) {
     Program& forward = step_.bodies[1];
     const int input = InputNumber(forward, value);
     if (input >= 0 && is_invariant_[input]) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab {
 namespace {

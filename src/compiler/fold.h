@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "compiler/program.h"
-#include "op/call.h"
+#include "framework/call.h"
 
 namespace ab {
 

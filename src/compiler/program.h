@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "op/site.h"
+#include "framework/site.h"
 
 namespace ab {
 

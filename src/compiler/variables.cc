@@ -5,7 +5,7 @@
 
 #include "compiler/fold.h"
 #include "compiler/prune.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "compiler/program.h"
-#include "op/call.h"
-#include "op/variable.h"
+#include "framework/call.h"
+#include "framework/variable.h"
 
 namespace ab {
 

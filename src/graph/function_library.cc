@@ -1,7 +1,7 @@
 #include "graph/function_library.h"
 
-#include "format/wire.h"
-#include "op/op_def.h"
+#include "format/bytes/wire.h"
+#include "framework/op_def.h"
 
 namespace ab {
 namespace {

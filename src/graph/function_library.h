@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 
 namespace ab {
 

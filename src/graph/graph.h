@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "graph/function_library.h"
-#include "op/fact.h"
-#include "op/instance.h"
+#include "framework/fact.h"
+#include "framework/instance.h"
 
 namespace ab {
 

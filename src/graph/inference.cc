@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 #include "graph/order.h"
 #include "graph/partial_shape.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab {
 namespace {

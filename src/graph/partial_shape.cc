@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/limits.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab {
 namespace {

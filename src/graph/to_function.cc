@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "format/messages.h"
+#include "format/proto/messages.h"
 
 namespace ab {
 namespace {

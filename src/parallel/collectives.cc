@@ -1,5 +1,5 @@
 // The collective ops. The first versions have their group in attributes, the second in inputs.
-#include "op/op.h"
+#include "framework/op.h"
 #include "parallel/meeting.h"
 #include "parallel/mpi.h"
 

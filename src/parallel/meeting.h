@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "op/call.h"
-#include "op/resources.h"
+#include "framework/call.h"
+#include "framework/resources.h"
 #include "parallel/exchange.h"
 
 namespace ab {

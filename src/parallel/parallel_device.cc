@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

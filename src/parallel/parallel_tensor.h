@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/handle.h"
+#include "runtime/eager/handle.h"
 
 namespace ab {
 

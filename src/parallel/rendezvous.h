@@ -6,8 +6,8 @@
 #include <map>
 #include <string>
 
-#include "op/call.h"
-#include "op/resources.h"
+#include "framework/call.h"
+#include "framework/resources.h"
 
 namespace ab {
 

@@ -50,9 +50,9 @@ Replicas::Outputs Gather(Context& context, std::span<const Handles> outputs,
 
 }  // namespace
 
-class Replicas::Execution {
+class Replicas::StartedOp {
  public:
-  Execution(const Operation& whole, std::vector<Operation> parts, int most)
+  StartedOp(const Operation& whole, std::vector<Operation> parts, int most)
       : context(whole.context()),
         operations(std::move(parts)),
         most_outputs(most),
@@ -139,45 +139,45 @@ Replicas::Outputs Replicas::Execute(const Operation& operation, Inputs inputs, i
     const std::lock_guard lock(order_);
     if (unfinished_ == 0) return ExecuteInTurn(operation, inputs, most_outputs);
   }
-  const auto execution =
-      std::make_shared<Execution>(operation, Split(operation, inputs), most_outputs);
-  Launch(execution, true);
-  return Join(*execution);
+  const auto started =
+      std::make_shared<StartedOp>(operation, Split(operation, inputs), most_outputs);
+  Launch(started, true);
+  return Join(*started);
 }
 
-std::shared_ptr<Replicas::Execution> Replicas::StartExecute(const Operation& operation,
+std::shared_ptr<Replicas::StartedOp> Replicas::StartExecute(const Operation& operation,
                                                             Inputs inputs, int most_outputs) {
   Context& context = operation.context();
-  auto execution = std::make_shared<Execution>(operation, Split(operation, inputs), most_outputs);
+  auto started = std::make_shared<StartedOp>(operation, Split(operation, inputs), most_outputs);
   const auto can_promise = [&](const DeviceName* name) { return !context.GetDevice(*name).custom; };
   if (is_async_ && std::ranges::all_of(devices_, can_promise)) {
     for (int i = 0; i < size(); ++i) {
       const Context::Device& device = context.GetDevice(*devices_[i]);
-      const Operation& part = execution->operations[i];
-      execution->outputs[i] = device.remote
+      const Operation& part = started->operations[i];
+      started->outputs[i] = device.remote
                                   ? device.remote->Promise(part, most_outputs)
                                   : Context::PendingOutputs(part, *device.name, most_outputs);
     }
-    execution->outputs_are_promised = true;
+    started->outputs_are_promised = true;
   }
-  Launch(execution, false);
-  return execution;
+  Launch(started, false);
+  return started;
 }
 
-Replicas::Outputs Replicas::Join(Execution& execution, std::span<const Shape> expected_shapes) {
-  if (execution.outputs_are_promised &&
-      std::ssize(expected_shapes) == execution.outputs.front().size() &&
+Replicas::Outputs Replicas::Join(StartedOp& started, std::span<const Shape> expected_shapes) {
+  if (started.outputs_are_promised &&
+      std::ssize(expected_shapes) == started.outputs.front().size() &&
       std::ranges::all_of(expected_shapes, &Shape::is_complete)) {
-    return Gather(execution.context, execution.outputs, expected_shapes);
+    return Gather(started.context, started.outputs, expected_shapes);
   }
   // A caller that ran no component has no core of its own to spin on.
-  execution.Wait(execution.caller_helped);
-  if (const std::optional<Error> error = execution.error()) {
+  started.Wait(started.caller_helped);
+  if (const std::optional<Error> error = started.error()) {
     const std::lock_guard lock(failures_mutex_);
-    std::erase_if(unreported_failures_, [&](const auto& e) { return e.get() == &execution; });
+    std::erase_if(unreported_failures_, [&](const auto& e) { return e.get() == &started; });
     throw Error(*error);
   }
-  return Gather(execution.context, execution.outputs);
+  return Gather(started.context, started.outputs);
 }
 
 void Replicas::AsyncWait() {
@@ -257,51 +257,51 @@ Replicas::Outputs Replicas::ExecuteInTurn(const Operation& operation, Inputs inp
   return Gather(context, outputs, size());
 }
 
-void Replicas::Launch(const std::shared_ptr<Execution>& execution, bool caller_helps) {
+void Replicas::Launch(const std::shared_ptr<StartedOp>& started, bool caller_helps) {
   {
     const std::lock_guard lock(order_);
     unfinished_ += size();
-    execution->caller_helped = caller_helps && queues_[0].TryTakeTurn();
-    for (int i = execution->caller_helped ? 1 : 0; i < size(); ++i) {
+    started->caller_helped = caller_helps && queues_[0].TryTakeTurn();
+    for (int i = started->caller_helped ? 1 : 0; i < size(); ++i) {
       try {
-        queues_[i].Add([this, execution, i] { RunComponent(execution, i); });
+        queues_[i].Add([this, started, i] { RunComponent(started, i); });
       } catch (...) {
         // Cancelled now, the component ends at once, and no other waits for it.
-        execution->Fail(OnComponent(CurrentError(), i, *devices_[i]));
-        RunComponent(execution, i);
+        started->Fail(OnComponent(CurrentError(), i, *devices_[i]));
+        RunComponent(started, i);
       }
     }
   }
-  if (execution->caller_helped) {
-    RunComponent(execution, 0);
+  if (started->caller_helped) {
+    RunComponent(started, 0);
     queues_[0].EndTurn();
   }
 }
 
-void Replicas::RunComponent(const std::shared_ptr<Execution>& execution, int index) {
-  Handles& outputs = execution->outputs[index];
+void Replicas::RunComponent(const std::shared_ptr<StartedOp>& started, int index) {
+  Handles& outputs = started->outputs[index];
   try {
-    const ScopedThreadLimit limit(execution->threads_each);
-    const Operation& operation = execution->operations[index];
-    if (!execution->outputs_are_promised) {
-      outputs = execution->context.ExecuteNow(operation, execution->most_outputs);
-    } else if (RemoteDevice* remote = execution->context.GetDevice(*devices_[index]).remote) {
-      remote->Keep(operation, outputs, true);
+    const ScopedThreadLimit limit(started->threads_each);
+    const Operation& operation = started->operations[index];
+    if (!started->outputs_are_promised) {
+      outputs = started->context.ExecuteNow(operation, started->most_outputs);
+    } else if (RemoteDevice* remote = started->context.GetDevice(*devices_[index]).remote) {
+      remote->RunPromised(operation, outputs, true);
     } else {
-      const Handles results = execution->context.ExecuteNow(operation, execution->most_outputs);
+      const Handles results = started->context.ExecuteNow(operation, started->most_outputs);
       for (int i = 0; i < outputs.size(); ++i) outputs[i].Fulfil(results[i].tensor());
     }
   } catch (...) {
-    execution->Fail(OnComponent(CurrentError(), index, *devices_[index]));
-    for (Handle* promised : outputs) promised->Fail(*execution->error());
+    started->Fail(OnComponent(CurrentError(), index, *devices_[index]));
+    for (Handle* promised : outputs) promised->Fail(*started->error());
     const std::lock_guard lock(failures_mutex_);
-    if (std::ranges::find(unreported_failures_, execution) == unreported_failures_.end()) {
-      unreported_failures_.push_back(execution);
+    if (std::ranges::find(unreported_failures_, started) == unreported_failures_.end()) {
+      unreported_failures_.push_back(started);
     }
   }
-  execution->operations[index].ClearInputs();
+  started->operations[index].ClearInputs();
   --unfinished_;
-  execution->FinishComponent();
+  started->FinishComponent();
 }
 
 }  // namespace ab

@@ -10,7 +10,7 @@
 
 #include "base/task_queue.h"
 #include "parallel/parallel_tensor.h"
-#include "runtime/context.h"
+#include "runtime/eager/context.h"
 
 namespace ab {
 
@@ -19,7 +19,7 @@ namespace ab {
 class Replicas {
  public:
   // One op on its way through the components.
-  class Execution;
+  class StartedOp;
   using Inputs = std::span<const ParallelTensor* const>;
   using Outputs = std::vector<std::unique_ptr<ParallelTensor>>;
 
@@ -37,9 +37,9 @@ class Replicas {
 
   // The same in two halves. An asynchronous Join returns at once if `expected_shapes` gives a
   // complete shape for every output; an error then comes from the outputs and from AsyncWait.
-  std::shared_ptr<Execution> StartExecute(const Operation& operation, Inputs inputs,
+  std::shared_ptr<StartedOp> StartExecute(const Operation& operation, Inputs inputs,
                                           int most_outputs);
-  Outputs Join(Execution& execution, std::span<const Shape> expected_shapes = {});
+  Outputs Join(StartedOp& started, std::span<const Shape> expected_shapes = {});
 
   // Waits for all that was started, and throws the first error that no Join has reported.
   void AsyncWait();
@@ -51,8 +51,8 @@ class Replicas {
   bool IsSmall(const Operation& operation, Inputs inputs) const;
   Outputs ExecuteInTurn(const Operation& operation, Inputs inputs, int most_outputs) const;
   // With `caller_helps`, the caller runs the first component itself if that one is idle.
-  void Launch(const std::shared_ptr<Execution>& execution, bool caller_helps);
-  void RunComponent(const std::shared_ptr<Execution>& execution, int index);
+  void Launch(const std::shared_ptr<StartedOp>& started, bool caller_helps);
+  void RunComponent(const std::shared_ptr<StartedOp>& started, int index);
 
   const std::vector<const DeviceName*> devices_;
   const bool is_async_;
@@ -60,7 +60,7 @@ class Replicas {
   std::mutex order_;  // Held while an op takes its place in every component's queue.
   std::atomic<int> unfinished_{0};
   std::mutex failures_mutex_;
-  std::vector<std::shared_ptr<Execution>> unreported_failures_;
+  std::vector<std::shared_ptr<StartedOp>> unreported_failures_;
   std::vector<TaskQueue> queues_;  // Last, so that they finish while the rest is alive.
 };
 

@@ -1,5 +1,5 @@
 // The ops that send and receive through the rendezvous.
-#include "op/op.h"
+#include "framework/op.h"
 #include "parallel/rendezvous.h"
 
 namespace ab {

@@ -26,7 +26,7 @@ HandlePtr HostedContext::InputOf(const wire::Operation::Input& input) {
   return found->second;
 }
 
-void HostedContext::Keep(const HandleId& id, HandlePtr tensor) {
+void HostedContext::StoreTensor(const HandleId& id, HandlePtr tensor) {
   const std::lock_guard lock(mutex_);
   tensors_[id] = std::move(tensor);
 }
@@ -74,7 +74,7 @@ wire::Outputs HostedContext::Execute(const wire::Operation& message, std::span<c
     response.add_shapes(SerializeShapeProto(outputs[i].tensor().shape()));
     if (message.is_function() && numbers.empty())
       response.add_devices(task_ + "/device:" + outputs[i].device().Short());
-    Keep({message.id(), i < std::ssize(numbers) ? numbers[i] : i}, HandlePtr(outputs[i]));
+    StoreTensor({message.id(), i < std::ssize(numbers) ? numbers[i] : i}, HandlePtr(outputs[i]));
   }
   return response;
 }
@@ -101,7 +101,7 @@ wire::EnqueueResponse HostedContext::Enqueue(const wire::EnqueueRequest& request
     } else if (item.has_send_tensor()) {
       const auto& send = item.send_tensor();
       for (int i = 0; i < send.tensors_size(); ++i)
-        Keep({send.op_id(), i},
+        StoreTensor({send.op_id(), i},
              Handle::Of(ParseTensorProto(send.tensors(i)), LocalDevice(send.device_name())));
     } else if (item.has_register_function()) {
       for (const std::string& function : item.register_function().library().function())

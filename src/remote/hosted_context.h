@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "remote/protocol.h"
-#include "runtime/context.h"
+#include "runtime/eager/context.h"
 
 namespace ab::remote {
 
@@ -35,7 +35,7 @@ class HostedContext {
   const DeviceName& LocalDevice(const std::string& name) const;
   HandlePtr InputOf(const wire::Operation::Input& input);
   Handles Run(Operation& operation, const Cancelled& is_cancelled);
-  void Keep(const HandleId& id, HandlePtr tensor);
+  void StoreTensor(const HandleId& id, HandlePtr tensor);
   void Register(const std::string& function_def);
 
   Context context_;

@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 
 namespace ab::remote {
 namespace {

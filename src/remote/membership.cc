@@ -1,10 +1,10 @@
 #include "remote/membership.h"
 
 #include "base/limits.h"
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 #include "parallel/rendezvous.h"
 #include "remote/leader.h"
-#include "runtime/device_name.h"
+#include "runtime/session/device_name.h"
 
 namespace ab::remote {
 namespace {

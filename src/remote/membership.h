@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "format/server_def.h"
-#include "op/resources.h"
+#include "format/proto/server_def.h"
+#include "framework/resources.h"
 #include "remote/protocol.h"
 
 namespace ab::remote {

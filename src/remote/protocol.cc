@@ -8,7 +8,7 @@
 #include "base/cancellation.h"
 #include "base/file.h"
 #include "base/module.h"
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 
 namespace ab::remote {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "format/schema/remote.pb.h"
-#include "op/call.h"
+#include "framework/call.h"
 #include "remote/transport.h"
 
 namespace ab::remote {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "remote/worker.h"
-#include "runtime/handle.h"
+#include "runtime/eager/handle.h"
 
 namespace ab::remote {
 

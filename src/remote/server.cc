@@ -120,7 +120,7 @@ void Server::CloseSilentContexts() {
   }
 }
 
-Server::Client Server::Hear(uint64_t id) {
+Server::Client Server::RenewLease(uint64_t id) {
   const std::lock_guard lock(mutex_);
   const auto found = clients_.find(id);
   if (found == clients_.end())
@@ -189,7 +189,7 @@ std::vector<Method> Server::Methods() {
   using Cancelled = const HostedContext::Cancelled&;
   using wire::ContextRequest;
   const auto enqueue = [this](const wire::EnqueueRequest& request, Cancelled is_cancelled) {
-    return Hear(request.context_id()).context->Enqueue(request, is_cancelled);
+    return RenewLease(request.context_id()).context->Enqueue(request, is_cancelled);
   };
   return {
       MethodOf<wire::Devices>(kGetStatus, [this](const auto&, Cancelled) { return Devices(); }),
@@ -199,7 +199,7 @@ std::vector<Method> Server::Methods() {
       MethodOf<wire::UpdateContextRequest>(
           kUpdateContext,
           [this](const auto& request, Cancelled) {
-            Attach(*Hear(request.context_id()).context, request.server_def(), request.context_id());
+            Attach(*RenewLease(request.context_id()).context, request.server_def(), request.context_id());
             const std::lock_guard lock(mutex_);
             if (clients_.contains(request.context_id()))
               clients_[request.context_id()].view_id = request.context_view_id();
@@ -211,7 +211,7 @@ std::vector<Method> Server::Methods() {
           kRunComponentFunction,
           [this](const auto& request, Cancelled is_cancelled) {
             wire::Outputs outputs =
-                Hear(request.context_id())
+                RenewLease(request.context_id())
                     .context->Execute(request.operation(),
                                       {request.output_num().data(),
                                        static_cast<size_t>(request.output_num_size())},
@@ -221,13 +221,13 @@ std::vector<Method> Server::Methods() {
           }),
       MethodOf<ContextRequest>(kWaitQueueDone,
                                [this](const auto& request, Cancelled) {
-                                 Hear(request.context_id()).context->AwaitCancelled();
+                                 RenewLease(request.context_id()).context->AwaitCancelled();
                                  return wire::Outputs();
                                }),
       MethodOf<ContextRequest>(kKeepAlive,
                                [this](const auto& request, Cancelled) {
                                  wire::KeepAliveResponse response;
-                                 response.set_context_view_id(Hear(request.context_id()).view_id);
+                                 response.set_context_view_id(RenewLease(request.context_id()).view_id);
                                  return response;
                                }),
       MethodOf<ContextRequest>(kCloseContext,

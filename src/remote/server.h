@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "format/server_def.h"
+#include "format/proto/server_def.h"
 #include "parallel/rendezvous.h"
 #include "remote/hosted_context.h"
 #include "remote/leader.h"
@@ -42,7 +42,7 @@ class Server {
   wire::Devices Devices() const;
   wire::CreateContextResponse CreateContext(const wire::CreateContextRequest& request);
   void Attach(HostedContext& context, const std::string& server_def, uint64_t id) const;
-  Client Hear(uint64_t id);
+  Client RenewLease(uint64_t id);
   void CloseContexts(FunctionRef<bool(uint64_t, const Client&)> is_chosen);
   void CloseSilentContexts();
   wire::TensorResponse RecvTensor(const wire::RecvTensorRequest& request, Environment environment);

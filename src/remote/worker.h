@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/cancellation.h"
-#include "format/server_def.h"
+#include "format/proto/server_def.h"
 #include "graph/function_library.h"
 #include "remote/flow.h"
 

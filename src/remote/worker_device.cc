@@ -4,8 +4,8 @@
 
 #include "compiler/export.h"
 #include "compiler/variables.h"
-#include "runtime/context.h"
-#include "runtime/packed.h"
+#include "runtime/eager/context.h"
+#include "runtime/eager/packed.h"
 
 namespace ab::remote {
 namespace {
@@ -158,7 +158,7 @@ Handles WorkerDevice::Promise(const Operation& operation, int most_outputs) {
   return outputs;
 }
 
-void WorkerDevice::Keep(const Operation& operation, const Handles& outputs, bool waits) {
+void WorkerDevice::RunPromised(const Operation& operation, const Handles& outputs, bool waits) {
   Send(operation,
        outputs.size() > 0 ? AsRemote(outputs[0])->op
                           : std::make_shared<RemoteOp>(worker_, NewOpId(), 0),
@@ -167,7 +167,7 @@ void WorkerDevice::Keep(const Operation& operation, const Handles& outputs, bool
 
 Handles WorkerDevice::Execute(const Operation& operation, int most_outputs) {
   Handles outputs = Promise(operation, most_outputs);
-  Keep(operation, outputs, true);
+  RunPromised(operation, outputs, true);
   return outputs;
 }
 

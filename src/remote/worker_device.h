@@ -1,7 +1,7 @@
 #pragma once
 
 #include "remote/remote_tensor.h"
-#include "runtime/custom_device.h"
+#include "runtime/eager/custom_device.h"
 
 namespace ab::remote {
 
@@ -38,7 +38,7 @@ class WorkerDevice final : public RemoteDevice {
   bool Pins(const Operation& /*operation*/) override { return false; }
 
   Handles Promise(const Operation& operation, int most_outputs) override;
-  void Keep(const Operation& operation, const Handles& outputs, bool waits) override;
+  void RunPromised(const Operation& operation, const Handles& outputs, bool waits) override;
   void Wait() override;
 
  private:

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "format/wire.h"
+#include "format/bytes/wire.h"
 
 namespace ab::tflite {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "format/damage.h"
+#include "format/bytes/damage.h"
 #include "tflite/translation.h"
 
 namespace ab::tflite {

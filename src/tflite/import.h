@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "format/saved_model.h"
+#include "format/model/saved_model.h"
 #include "graph/graph.h"
 
 namespace ab::tflite {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "tflite/translation.h"
 
 namespace ab::tflite {

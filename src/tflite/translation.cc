@@ -5,7 +5,7 @@
 
 #include "base/limits.h"
 #include "graph/inference.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab::tflite {
 namespace {

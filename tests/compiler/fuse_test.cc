@@ -182,8 +182,8 @@ TEST_F(Fusion, WidensAConvolutionWithFewChannels) {
   const Output fetch = y.output();
   const std::string stages =
       g_.session().Examine({{&feed, 1}, {&fetch, 1}}, {&image, 1},
-                           [&](const Executable& executable, const Environment& environment) {
-                             return executable.Explain({&image, 1}, environment);
+                           [&](const CompiledProgram& compiled, const Environment& environment) {
+                             return compiled.Explain({&image, 1}, environment);
                            });
   EXPECT_EQ(stages.find("float[3,3,1,1]", stages.find("== fuse")), std::string::npos);
 }

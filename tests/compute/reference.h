@@ -1,7 +1,7 @@
 // What the tests of GEMM and convolution compare with.
 #pragma once
 
-#include "compute/epilogue.h"
+#include "compute/simd/epilogue.h"
 #include "support/testing.h"
 
 namespace ab::compute {

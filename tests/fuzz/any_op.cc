@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/threads.h"
 #include "fuzz/targets.h"
-#include "op/prepared.h"
-#include "op/variable.h"
+#include "framework/prepared.h"
+#include "framework/variable.h"
 
 namespace fuzz {
 namespace {

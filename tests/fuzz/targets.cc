@@ -7,10 +7,10 @@
 
 #include "anabranch/cpp/checkpoint.h"
 #include "data/source.h"
-#include "format/example.h"
-#include "format/image.h"
-#include "format/npy.h"
-#include "format/wav.h"
+#include "format/proto/example.h"
+#include "format/media/image.h"
+#include "format/media/npy.h"
+#include "format/media/wav.h"
 
 namespace fuzz {
 namespace {

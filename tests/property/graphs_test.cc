@@ -3,7 +3,7 @@
 
 #include "base/threads.h"
 #include "graph/inference.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "support/test_graph.h"
 
 namespace ab {

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "base/cpu.h"
-#include "op/prepared.h"
-#include "op/resources.h"
+#include "framework/prepared.h"
+#include "framework/resources.h"
 
 namespace ab {
 namespace {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "format/attrs.h"
-#include "op/fact.h"
+#include "format/proto/attrs.h"
+#include "framework/fact.h"
 #include "tensor/tensor.h"
 
 namespace ab {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "capi/plugin/plugin.h"
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 
 using namespace ab;
 using namespace ab::capi;

@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "capi/plugin/plugin.h"
-#include "format/wire.h"
+#include "format/bytes/wire.h"
 #include "graph/graph.h"
-#include "runtime/device_name.h"
+#include "runtime/session/device_name.h"
 
 using namespace ab;
 using namespace ab::capi;

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "capi/plugin/plugin.h"
-#include "format/graph_def.h"
-#include "format/wire.h"
+#include "format/proto/graph_def.h"
+#include "format/bytes/wire.h"
 
 using namespace ab;
 using namespace ab::capi;

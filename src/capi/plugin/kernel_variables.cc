@@ -2,7 +2,7 @@
 #include <set>
 
 #include "capi/plugin/plugin.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 using namespace ab;
 using namespace ab::capi;

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/module.h"
 #include "capi/plugin/plugin.h"
-#include "format/graph_def.h"
+#include "format/proto/graph_def.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 using namespace ab;

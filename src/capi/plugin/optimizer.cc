@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "capi/plugin/plugin.h"
-#include "format/wire.h"
+#include "format/bytes/wire.h"
 #include "graph/import.h"
 #include "graph/inference.h"
 #include "graph/optimizers.h"

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "capi/values.h"
-#include "op/op.h"
-#include "op/variable.h"
+#include "capi/common/values.h"
+#include "framework/op.h"
+#include "framework/variable.h"
 #include "tensorflow/c/kernels_experimental.h"
 
 struct TF_OpKernelConstruction {

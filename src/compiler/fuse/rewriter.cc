@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compiler/prune.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 
 namespace ab::fuse {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "compiler/fuse/fusions.h"
-#include "compute/gemm_kernel.h"
+#include "compute/gemm/gemm_kernel.h"
 
 namespace ab::fuse {
 namespace {

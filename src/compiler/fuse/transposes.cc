@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "compiler/fuse/fusions.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "ops/math/fused_elementwise.h"
 
 namespace ab::fuse {

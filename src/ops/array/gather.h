@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "op/gradient.h"
+#include "framework/gradient.h"
 #include "ops/array/indices.h"
 
 namespace ab {

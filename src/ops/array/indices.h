@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/memory.h"
-#include "format/attrs.h"
+#include "format/proto/attrs.h"
 #include "tensor/tensor.h"
 
 namespace ab {

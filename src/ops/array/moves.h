@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "compute/strided_copy.h"
-#include "op/op.h"
+#include "compute/copy/strided_copy.h"
+#include "framework/op.h"
 
 namespace ab {
 

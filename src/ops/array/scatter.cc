@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

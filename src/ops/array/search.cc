@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/array/indices.h"
 
 namespace ab {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/limits.h"
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

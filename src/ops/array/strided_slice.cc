@@ -73,7 +73,7 @@ StridedSlice::StridedSlice(const Shape& input, const Bounds& bounds, const Attrs
   const Dims begins = IntegersOf(bounds.begin);
   const Dims ends = IntegersOf(bounds.end);
   const Dims steps = IntegersOf(bounds.strides);
-  const auto keep_whole = [&] { Keep({0, input[ranges_.size()], 1}); };
+  const auto keep_whole = [&] { AddOutputAxis({0, input[ranges_.size()], 1}); };
   for (int64_t i = 0; i < bounds.length; ++i) {
     if (ellipsis[i]) {
       for (int64_t skipped = named; skipped < input.rank(); ++skipped) keep_whole();
@@ -105,12 +105,12 @@ StridedSlice::StridedSlice(const Shape& input, const Bounds& bounds, const Attrs
       const int64_t end = open_end[i] ? (forward ? size : -1) : Clamped(ends[i], size, range.step);
       range.count = CountSteps(range.begin, end, range.step);
     }
-    Keep(range);
+    AddOutputAxis(range);
   }
   while (ranges_.size() < input.size()) keep_whole();
 }
 
-void StridedSlice::Keep(const Range& range) {
+void StridedSlice::AddOutputAxis(const Range& range) {
   shape_.push_back(range.count);
   sources_.push_back(std::ssize(ranges_));
   ranges_.push_back(range);

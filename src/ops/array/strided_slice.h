@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
-#include "compute/strided_copy.h"
-#include "op/call.h"
-#include "op/site.h"
+#include "compute/copy/strided_copy.h"
+#include "framework/call.h"
+#include "framework/site.h"
 
 namespace ab {
 
@@ -47,7 +47,7 @@ class StridedSlice {
     int64_t step = 1;
   };
 
-  void Keep(const Range& range);
+  void AddOutputAxis(const Range& range);
 
   Shape input_;
   SmallVector<Range, 6> ranges_;  // One for each axis of the input.

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "compute/strided_copy.h"
-#include "op/op.h"
+#include "compute/copy/strided_copy.h"
+#include "framework/op.h"
 #include "ops/array/gather.h"
 
 namespace ab {

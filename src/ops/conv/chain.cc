@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "compute/convolution_chain.h"
+#include "compute/conv/convolution_chain.h"
 #include "ops/conv/convolution.h"
 
 namespace ab {

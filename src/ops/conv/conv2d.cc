@@ -1,5 +1,5 @@
 // Convolutions in two dimensions.
-#include "op/fused_epilogue.h"
+#include "framework/fused_epilogue.h"
 #include "ops/conv/convolution.h"
 
 namespace ab {

@@ -1,8 +1,8 @@
 #include "ops/conv/convolution.h"
 
-#include "compute/plain_loops.h"
-#include "compute/transposed_convolution.h"
-#include "op/derived.h"
+#include "compute/conv/plain_loops.h"
+#include "compute/conv/transposed_convolution.h"
+#include "framework/derived.h"
 
 namespace ab {
 namespace {

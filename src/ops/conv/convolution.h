@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "compute/convolution_chain.h"
-#include "op/fused_epilogue.h"
-#include "op/op.h"
+#include "compute/conv/convolution_chain.h"
+#include "framework/fused_epilogue.h"
+#include "framework/op.h"
 #include "ops/conv/geometry.h"
 
 namespace ab {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "compute/plain_loops.h"
-#include "op/op.h"
+#include "compute/conv/plain_loops.h"
+#include "framework/op.h"
 #include "ops/conv/geometry.h"
 #include "ops/math/scalar.h"
 

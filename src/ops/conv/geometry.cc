@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compute/strided_copy.h"
+#include "compute/copy/strided_copy.h"
 
 namespace ab {
 namespace {

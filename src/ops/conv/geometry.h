@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "compute/window.h"
-#include "format/attrs.h"
+#include "compute/conv/window.h"
+#include "format/proto/attrs.h"
 
 namespace ab {
 

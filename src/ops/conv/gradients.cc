@@ -1,8 +1,8 @@
 // The gradients of convolutions, except Conv2DBackpropInput, which also serves as a layer.
 #include <algorithm>
 
-#include "compute/depthwise_gradients.h"
-#include "compute/plain_loops.h"
+#include "compute/conv/depthwise_gradients.h"
+#include "compute/conv/plain_loops.h"
 #include "ops/conv/convolution.h"
 
 namespace ab {

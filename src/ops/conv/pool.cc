@@ -1,7 +1,7 @@
 // Pooling in two dimensions.
 #include "ops/conv/pool.h"
 
-#include "compute/plain_loops.h"
+#include "compute/conv/plain_loops.h"
 
 namespace ab {
 namespace {

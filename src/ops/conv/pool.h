@@ -1,8 +1,8 @@
 // What the poolings of every rank have in common.
 #pragma once
 
-#include "compute/pool.h"
-#include "op/op.h"
+#include "compute/conv/pool.h"
+#include "framework/op.h"
 #include "ops/conv/geometry.h"
 
 namespace ab {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/threads.h"
-#include "compute/map.h"
-#include "op/op.h"
+#include "compute/map/map.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

@@ -1,5 +1,5 @@
 // Ops that bring a value into a graph, or pass one on unchanged.
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

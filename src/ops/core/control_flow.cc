@@ -1,6 +1,6 @@
 // Calls, branches and loops. They have no kernels: the compiler turns them into a program's
 // structure. Their shape rules serve only while a graph is built.
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

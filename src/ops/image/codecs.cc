@@ -1,7 +1,7 @@
 // Ops that decode and encode image files.
 #include "base/threads.h"
-#include "format/image.h"
-#include "op/op.h"
+#include "format/media/image.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

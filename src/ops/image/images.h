@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "op/site.h"
+#include "framework/site.h"
 
 namespace ab {
 

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/image/images.h"
 
 namespace ab {

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/image/images.h"
 
 namespace ab {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

@@ -1,7 +1,7 @@
 // Ops that save tensors to checkpoints and restore them.
 #include "base/file.h"
-#include "format/checkpoint.h"
-#include "op/op.h"
+#include "format/checkpoint/checkpoint.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

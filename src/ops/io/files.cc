@@ -1,6 +1,6 @@
 // Ops on whole files.
 #include "base/file.h"
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

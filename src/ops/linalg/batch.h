@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/function_ref.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/linalg/matrix.h"
 
 namespace ab::linalg {

@@ -1,7 +1,7 @@
 // Ops on optionals, in which the gradients of conditionals keep what only one branch computes.
 #include <memory>
 
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/list/containers.h"
 
 namespace ab {

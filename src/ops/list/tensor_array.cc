@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "op/op.h"
-#include "op/resources.h"
+#include "framework/op.h"
+#include "framework/resources.h"
 #include "ops/array/indices.h"
 #include "ops/list/containers.h"
 

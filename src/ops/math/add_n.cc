@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/threads.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "ops/list/containers.h"
 #include "ops/math/arithmetic.h"
 

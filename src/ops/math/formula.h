@@ -10,9 +10,9 @@
 #include <string_view>
 #include <type_traits>
 
-#include "compute/elementwise.h"
-#include "compute/map.h"
-#include "op/op.h"
+#include "compute/map/elementwise.h"
+#include "compute/map/map.h"
+#include "framework/op.h"
 
 namespace ab {
 

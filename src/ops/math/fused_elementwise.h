@@ -8,8 +8,8 @@
 
 #include <string_view>
 
-#include "compute/map.h"
-#include "op/fact.h"
+#include "compute/map/map.h"
+#include "framework/fact.h"
 
 namespace ab {
 

@@ -1,5 +1,5 @@
 // Activations and their gradients.
-#include "compute/activation.h"
+#include "compute/simd/activation.h"
 
 #include <algorithm>
 #include <cmath>

@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "compute/normalize.h"
-#include "compute/reduce.h"
-#include "op/op.h"
+#include "compute/reduce/normalize.h"
+#include "compute/reduce/reduce.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

@@ -1,7 +1,7 @@
 // What the compiler makes of the several ops that spell out a layer normalisation.
 #include "base/threads.h"
-#include "compute/normalize.h"
-#include "op/op.h"
+#include "compute/reduce/normalize.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

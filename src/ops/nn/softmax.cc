@@ -1,12 +1,12 @@
 // Softmax over the last axis, and the cross entropies that are built on it.
-#include "compute/softmax.h"
+#include "compute/reduce/softmax.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/threads.h"
-#include "compute/map.h"
-#include "op/op.h"
+#include "compute/map/map.h"
+#include "framework/op.h"
 #include "ops/array/indices.h"
 
 namespace ab {

@@ -1,11 +1,11 @@
 // Ops that turn serialized tf.train.Examples into sparse, dense and ragged tensors. The three
 // differ only in where the features' names come from. A scalar input gives outputs without a batch
 // axis.
-#include "format/example.h"
+#include "format/proto/example.h"
 
 #include <algorithm>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

@@ -1,7 +1,7 @@
 // Ops between tensors and their bytes.
-#include "format/graph_def.h"
-#include "format/raw_elements.h"
-#include "op/op.h"
+#include "format/proto/graph_def.h"
+#include "format/bytes/raw_elements.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

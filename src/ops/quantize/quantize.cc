@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "compute/map.h"
-#include "op/op.h"
+#include "compute/map/map.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

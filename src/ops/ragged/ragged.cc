@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/limits.h"
-#include "compute/strided_copy.h"
+#include "compute/copy/strided_copy.h"
 #include "ops/array/gather.h"
 #include "ops/math/scalar.h"
 #include "ops/ragged/splits.h"

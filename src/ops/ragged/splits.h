@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 

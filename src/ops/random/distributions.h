@@ -2,7 +2,7 @@
 // seed gives the same numbers.
 #pragma once
 
-#include "op/site.h"
+#include "framework/site.h"
 #include "ops/random/philox.h"
 
 namespace ab {

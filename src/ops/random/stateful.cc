@@ -4,8 +4,8 @@
 #include <random>
 
 #include "base/memory.h"
-#include "op/op.h"
-#include "op/resources.h"
+#include "framework/op.h"
+#include "framework/resources.h"
 #include "ops/random/distributions.h"
 
 namespace ab {

@@ -1,5 +1,5 @@
 // Random ops whose result depends only on their inputs: a seed, or in V2 a key and a counter.
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/random/distributions.h"
 
 namespace ab {

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "compute/reduce.h"
+#include "compute/reduce/reduce.h"
 #include "ops/math/formula.h"
 #include "ops/math/scalar.h"
 

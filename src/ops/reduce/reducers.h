@@ -1,7 +1,7 @@
 // The folds that ops share, for each type.
 #pragma once
 
-#include "compute/reduce.h"
+#include "compute/reduce/reduce.h"
 #include "tensor/dtype.h"
 
 namespace ab {

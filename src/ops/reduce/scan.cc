@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "compute/reduce.h"
-#include "op/op.h"
+#include "compute/reduce/reduce.h"
+#include "framework/op.h"
 #include "ops/math/scalar.h"
 
 namespace ab {

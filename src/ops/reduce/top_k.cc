@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/array/indices.h"
 
 namespace ab {

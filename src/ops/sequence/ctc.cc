@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/threads.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/sequence/beam_search.h"
 
 namespace ab {

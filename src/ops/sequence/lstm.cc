@@ -8,9 +8,9 @@
 #include <array>
 
 #include "base/threads.h"
-#include "compute/gemm.h"
-#include "op/derived.h"
-#include "op/op.h"
+#include "compute/gemm/gemm.h"
+#include "framework/derived.h"
+#include "framework/op.h"
 
 namespace ab {
 namespace {

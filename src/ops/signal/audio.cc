@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "format/wav.h"
-#include "op/op.h"
+#include "format/media/wav.h"
+#include "framework/op.h"
 #include "ops/signal/fourier.h"
 
 namespace ab {

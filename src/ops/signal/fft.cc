@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/memory.h"
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/signal/fourier.h"
 
 namespace ab {

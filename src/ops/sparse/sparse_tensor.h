@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/array/indices.h"
 
 namespace ab {

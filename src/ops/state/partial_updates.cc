@@ -1,5 +1,5 @@
 // Ops that change some of a variable's elements.
-#include "op/variable.h"
+#include "framework/variable.h"
 #include "ops/array/scatter.h"
 #include "ops/array/strided_slice.h"
 #include "ops/state/writer.h"

@@ -1,7 +1,7 @@
 // Making, reading and assigning variables. A TF1 reference is a resource scalar here, so the ops on
 // references and those on resources share their kernels.
-#include "op/op.h"
-#include "op/variable.h"
+#include "framework/op.h"
+#include "framework/variable.h"
 #include "ops/array/combine.h"
 #include "ops/array/gather.h"
 #include "ops/state/writer.h"

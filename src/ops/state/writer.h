@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "format/utf8.h"
+#include "format/bytes/utf8.h"
 #include "ops/string/letter_case.h"
 #include "ops/string/strings.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "format/utf8.h"
+#include "format/bytes/utf8.h"
 #include "ops/string/case_tables.h"
 
 namespace ab {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "format/utf8.h"
+#include "format/bytes/utf8.h"
 #include "ops/string/letter_case.h"
 #include "ops/string/strings.h"
 

@@ -1,6 +1,6 @@
 // Ops on lookup tables. Each has two forms: TF1's, whose handle is a reference to a string, and V2,
 // whose handle is a resource. At run time both are resources.
-#include "op/op.h"
+#include "framework/op.h"
 #include "ops/table/table.h"
 #include "ops/table/vocabulary.h"
 

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "op/resources.h"
+#include "framework/resources.h"
 #include "tensor/tensor.h"
 
 namespace ab {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/threads.h"
-#include "op/variable.h"
+#include "framework/variable.h"
 #include "ops/array/indices.h"
 #include "ops/state/writer.h"
 

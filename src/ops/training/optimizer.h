@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "op/op.h"
+#include "framework/op.h"
 
 namespace ab {
 

@@ -1,4 +1,4 @@
-#include "format/wire.h"
+#include "format/bytes/wire.h"
 #include "support/testing.h"
 
 namespace ab {

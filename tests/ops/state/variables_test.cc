@@ -1,4 +1,4 @@
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "ops/array/literals.h"
 
 namespace ab {

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "ops/table/table.h"
 #include "support/testing.h"
 

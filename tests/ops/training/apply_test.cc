@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "op/prepared.h"
+#include "framework/prepared.h"
 #include "ops/array/literals.h"
 
 namespace ab {

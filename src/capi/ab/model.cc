@@ -1,0 +1,289 @@
+// anabranch/model.h
+#include "runtime/model/model.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "anabranch/model.h"
+#include "capi/eager/types.h"
+
+using namespace ab;
+using namespace ab::capi;
+
+namespace ab::capi {
+
+// Ports as C sees them. The ports must outlive it.
+class Specs {
+ public:
+  explicit Specs(const std::vector<Port>& ports) {
+    for (const Port& port : ports) {
+      specs_.push_back({port.name.c_str(), tensor_names_.emplace_back(port.tensor.name()).c_str(),
+                        ToC(port.dtype), port.shape.rank(), port.shape.data()});
+    }
+  }
+  Specs(const Specs&) = delete;
+  Specs& operator=(const Specs&) = delete;
+
+  int size() const { return static_cast<int>(specs_.size()); }
+  const AB_TensorSpec* at(int index) const {
+    return index >= 0 && index < size() ? &specs_[index] : nullptr;
+  }
+
+ private:
+  std::deque<std::string> tensor_names_;
+  std::vector<AB_TensorSpec> specs_;
+};
+
+}  // namespace ab::capi
+
+namespace {
+
+std::vector<NamedInput> NamedInputs(const char* const* names, TF_Tensor* const* tensors,
+                                    int count) {
+  std::vector<NamedInput> inputs;
+  inputs.reserve(Items(names, count).size());
+  for (const TF_Tensor* tensor : Items(tensors, count)) {
+    inputs.push_back({Text(names[inputs.size()]), Unwrap(tensor)});
+  }
+  return inputs;
+}
+
+}  // namespace
+
+struct AB_ModelOptions : ModelOptions {};
+
+struct AB_Profile : Profile {};
+
+struct AB_Signature {
+  AB_Signature(const Model& owner, const ModelSignature& own)
+      : model(owner),
+        signature(own),
+        function_name(owner.FunctionName(own)),
+        trainable_name("__trainable" + function_name),
+        inputs(own.inputs),
+        outputs(own.outputs) {}
+
+  const Model& model;
+  const ModelSignature& signature;
+  const std::string function_name;
+  const std::string trainable_name;
+  const Specs inputs;
+  const Specs outputs;
+};
+
+struct AB_Model {
+  AB_Model(const std::string& path, const ModelOptions& options)
+      : model(path, options), variables(model.variables()) {
+    for (const ModelSignature& each : model.signatures()) signatures.emplace_back(model, each);
+  }
+
+  const Model model;
+  const Specs variables;
+  std::deque<AB_Signature> signatures;
+};
+
+AB_ModelOptions* AB_NewModelOptions() { return new (std::nothrow) AB_ModelOptions; }
+
+void AB_DeleteModelOptions(AB_ModelOptions* options) { delete options; }
+
+void AB_ModelOptionsAddTag(AB_ModelOptions* options, const char* tag) {
+  Guard(nullptr, [&] { options->tags.emplace(Text(tag)); });
+}
+
+void AB_ModelOptionsSetThreads(AB_ModelOptions* options, int threads) {
+  options->config.intra_op_threads = threads;
+}
+
+void AB_ModelOptionsAddOutput(AB_ModelOptions* options, const char* tensor) {
+  Guard(nullptr, [&] { options->outputs.emplace_back(Text(tensor)); });
+}
+
+void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass, TF_Status* status) {
+  Guard(status, [&] { NotNull(options, "`options`").compile.Disable(Text(pass)); });
+}
+
+void AB_ModelOptionsSetRestricted(AB_ModelOptions* options, bool is_restricted) {
+  options->config.is_restricted = is_restricted;
+}
+
+void AB_ModelOptionsSetTimeout(AB_ModelOptions* options, int64_t milliseconds) {
+  options->config.timeout_ms = milliseconds;
+}
+
+void AB_ModelOptionsSetInterrupt(AB_ModelOptions* options, bool (*is_interrupted)(void* argument),
+                                 void* argument) {
+  options->config.is_interrupted = nullptr;
+  if (is_interrupted != nullptr)
+    options->config.is_interrupted = [=] { return is_interrupted(argument); };
+}
+
+AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options, TF_Status* status) {
+  return Guard(status, [&] {
+    return new AB_Model(std::string(Text(path)), options ? *options : AB_ModelOptions());
+  });
+}
+
+void AB_DeleteModel(AB_Model* model) { delete model; }
+
+int AB_ModelNumSignatures(const AB_Model* model) {
+  return static_cast<int>(model->signatures.size());
+}
+
+const AB_Signature* AB_ModelSignature(const AB_Model* model, int index) {
+  return index >= 0 && index < AB_ModelNumSignatures(model) ? &model->signatures[index] : nullptr;
+}
+
+const AB_Signature* AB_ModelFindSignature(const AB_Model* model, const char* name,
+                                          TF_Status* status) {
+  return Guard(status, [&] {
+    const ModelSignature& found = NotNull(model, "the model").model.GetSignature(Text(name));
+    return &model->signatures[&found - model->model.signatures().data()];
+  });
+}
+
+const char* AB_SignatureName(const AB_Signature* signature) {
+  return signature->signature.name.c_str();
+}
+
+int AB_SignatureNumInputs(const AB_Signature* signature) { return signature->inputs.size(); }
+
+const AB_TensorSpec* AB_SignatureInput(const AB_Signature* signature, int index) {
+  return signature->inputs.at(index);
+}
+
+int AB_SignatureNumOutputs(const AB_Signature* signature) { return signature->outputs.size(); }
+
+const AB_TensorSpec* AB_SignatureOutput(const AB_Signature* signature, int index) {
+  return signature->outputs.at(index);
+}
+
+void AB_SignatureCheck(const AB_Signature* signature, TF_Status* status) {
+  Guard(status, [&] { NotNull(signature, "the signature").model.Check(signature->signature); });
+}
+
+int AB_ModelNumVariables(const AB_Model* model) { return model->variables.size(); }
+
+const AB_TensorSpec* AB_ModelVariable(const AB_Model* model, int index) {
+  return model->variables.at(index);
+}
+
+void AB_ModelMissingOps(const AB_Model* model, TF_Buffer* names, TF_Status* status) {
+  Guard(status, [&] {
+    std::string lines;
+    for (const std::string& op : NotNull(model, "the model").model.MissingOps()) lines += op + '\n';
+    Fill(names, lines);
+  });
+}
+
+void AB_SignatureRun(const AB_Signature* signature, const char* const* input_names,
+                     TF_Tensor* const* inputs, int num_inputs, const char* const* output_names,
+                     TF_Tensor** outputs, int num_outputs, AB_Profile* profile, TF_Status* status) {
+  Guard(status, [&] {
+    const std::span<TF_Tensor*> results = Items(outputs, num_outputs);
+    std::ranges::fill(results, nullptr);
+    std::vector<std::string_view> names;
+    for (const char* name : Items(output_names, num_outputs)) names.push_back(Text(name));
+    std::vector<Tensor> tensors =
+        NotNull(signature, "the signature")
+            .model.Run(signature->signature, NamedInputs(input_names, inputs, num_inputs), names,
+                       profile);
+    WrapResults(tensors, results);
+  });
+}
+
+void AB_SignatureCheckInputs(const AB_Signature* signature, const char* const* input_names,
+                             TF_Tensor* const* inputs, int num_inputs, TF_Status* status) {
+  Guard(status, [&] {
+    FeedsOf(NotNull(signature, "the signature").signature,
+            NamedInputs(input_names, inputs, num_inputs));
+  });
+}
+
+void AB_SignatureExplain(const AB_Signature* signature, const char* const* input_names,
+                         TF_Tensor* const* inputs, int num_inputs, TF_Buffer* text,
+                         TF_Status* status) {
+  Guard(status, [&] {
+    const Model& model = NotNull(signature, "the signature").model;
+    Fill(text, model.Explain(signature->signature, NamedInputs(input_names, inputs, num_inputs)));
+  });
+}
+
+void AB_SignatureDraw(const AB_Signature* signature, const char* const* input_names,
+                      TF_Tensor* const* inputs, int num_inputs, TF_Buffer* dot, TF_Status* status) {
+  Guard(status, [&] {
+    const Model& model = NotNull(signature, "the signature").model;
+    Fill(dot, model.Draw(signature->signature, NamedInputs(input_names, inputs, num_inputs)));
+  });
+}
+
+const char* AB_ContextAddSignature(TFE_Context* context, const AB_Signature* signature,
+                                   TF_Status* status) {
+  return Guard(status, [&] {
+    Unwrap(context).functions().AddOnce(NotNull(signature, "the signature").function_name, [&] {
+      return signature->model.AsFunction(signature->signature);
+    });
+    return signature->function_name.c_str();
+  });
+}
+
+const char* AB_ContextAddTrainableSignature(TFE_Context* context, const AB_Signature* signature,
+                                            TF_Status* status) {
+  return Guard(status, [&] {
+    const std::string& name = NotNull(signature, "the signature").trainable_name;
+    Unwrap(context).functions().AddOnce(
+        name, [&] { return MakeCallable(name, signature->model.Trainable(signature->signature)); });
+    return name.c_str();
+  });
+}
+
+bool AB_SignatureGivesProbabilities(const AB_Signature* signature, int output, TF_Status* status) {
+  return Guard(status, [&] {
+    return NotNull(signature, "the signature")
+        .model.GivesProbabilities(signature->signature, output);
+  });
+}
+
+TF_Tensor* AB_ModelReadVariable(const AB_Model* model, int index, TF_Status* status) {
+  return Guard(status,
+               [&] { return Wrap(NotNull(model, "the model").model.ReadVariable(index).Clone()); });
+}
+
+void AB_ModelWriteVariable(const AB_Model* model, int index, const TF_Tensor* value,
+                           TF_Status* status) {
+  Guard(status, [&] { NotNull(model, "the model").model.WriteVariable(index, Unwrap(value)); });
+}
+
+void AB_ModelTrainableVariables(const AB_Model* model, bool* flags, TF_Status* status) {
+  Guard(status, [&] {
+    const std::vector<bool> all = NotNull(model, "the model").model.TrainableVariables();
+    std::ranges::copy(all, Items(flags, static_cast<int>(all.size())).begin());
+  });
+}
+
+void AB_SaveModel(const AB_Model* model, const char* folder, TF_Status* status) {
+  Guard(status, [&] { NotNull(model, "the model").model.Save(std::string(Text(folder))); });
+}
+
+AB_Profile* AB_NewProfile() { return new (std::nothrow) AB_Profile; }
+
+void AB_DeleteProfile(AB_Profile* profile) { delete profile; }
+
+int AB_ProfileNumSteps(const AB_Profile* profile) {
+  return static_cast<int>(profile->entries().size());
+}
+
+AB_ProfileStep AB_ProfileGetStep(const AB_Profile* profile, int index) {
+  if (index < 0 || index >= AB_ProfileNumSteps(profile)) return {};
+  const Profile::Entry& entry = profile->entries()[index];
+  return {entry.op.c_str(), entry.node.c_str(), entry.calls, entry.seconds, entry.flops};
+}
+
+int AB_ProfileNumEvents(const AB_Profile* profile) {
+  return static_cast<int>(profile->events().size());
+}
+
+AB_ProfileEvent AB_ProfileGetEvent(const AB_Profile* profile, int index) {
+  if (index < 0 || index >= AB_ProfileNumEvents(profile)) return {};
+  const Profile::Event& event = profile->events()[index];
+  return {static_cast<int>(event.entry), event.start, event.seconds};
+}

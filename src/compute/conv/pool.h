@@ -1,0 +1,16 @@
+// Pooling in float32, channels last. compute/conv/plain_loops.h serves the other types.
+#pragma once
+
+#include <cstdint>
+
+#include "compute/conv/window.h"
+
+namespace ab::compute {
+
+// Padding takes no part: an average is over the pixels that the window finds inside the image.
+enum class Pooling : uint8_t { kMax, kAverage };
+
+void Pool(Pooling pooling, const Window& window, int64_t channels, const float* input,
+          float* output);
+
+}  // namespace ab::compute

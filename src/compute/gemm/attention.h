@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "compute/simd/matrix.h"
+
+namespace ab::compute {
+
+// One head of attention: softmax(query * key' * scale * gate + mask) * value.
+struct AttentionHead {
+  Matrix<float> query;  // [queries, depth]
+  Matrix<float> key;    // [keys, depth]
+  Matrix<float> value;  // [keys, any]
+  Matrix<float> mask;   // [queries, keys]. May have no data.
+  float scale;
+  Matrix<float> gate{};  // Like the mask. With it, both have column strides of 0 or 1.
+};
+
+// Row i of the result goes to out + i * stride. Keeps the scores in the
+// cache by taking a few queries at a time. There is at least one key.
+void Attend(const AttentionHead& head, float* out, int64_t stride);
+
+}  // namespace ab::compute

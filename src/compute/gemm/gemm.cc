@@ -1,0 +1,312 @@
+// How a product is cut up for the caches and the threads. See compute/gemm/gemm_kernel.h.
+#include "compute/gemm/gemm.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "base/error.h"
+#include "base/huge_pages.h"
+#include "base/threads.h"
+#include "compute/gemm/dot_products.h"
+#include "compute/gemm/gemm_kernel.h"
+
+namespace ab::compute {
+namespace {
+
+// A block's rows of a, two panels and the results fit in an L2 cache of 512 KB or more.
+constexpr int64_t kMostDepth = 512;
+constexpr int64_t kMostRows = 144;
+// A block that packs its own panels has more rows to spread that cost over.
+constexpr int64_t kMostRowsWhenPacking = 384;
+// With fewer rows, a block waits for its panels to arrive.
+constexpr int64_t kFewestRows = 4 * kTileRows;
+constexpr int64_t kBlocksPerThread = 4;
+
+// The size of the fewest equal parts of `total` that are no larger than `most`.
+int64_t EvenPart(int64_t total, int64_t most) {
+  return total <= most ? total : CeilDiv(total, CeilDiv(total, most));
+}
+
+// Rounds up to whole vectors, without a division.
+int64_t InVectors(int64_t columns, const GemmKernels& kernels) {
+  return (columns + kernels.lanes - 1) & -kernels.lanes;
+}
+
+// Whether the kernel can read these columns of b where they lie, and does so no slower than it
+// would pack them. Long strides defeat the caches, which matters if the panel is read many times.
+bool CanReadInPlace(const Matrix<float>& b, int64_t columns, int64_t rows_of_a, int64_t lanes) {
+  constexpr int64_t kShortStride = 128;
+  return b.column_stride == 1 && (columns & (lanes - 1)) == 0 &&
+         (rows_of_a <= 2 * kTileRows || b.row_stride <= kShortStride);
+}
+
+// A recurrent layer multiplies a row or so with the same weights again and again. If they do not
+// quite fit the L2 cache, reading them in one order would evict each just before it is needed.
+// Going back and forth finds most of them there.
+bool ShouldGoBackwards(int64_t weights) {
+  constexpr int64_t kFitsAnyCache = 32 << 10;
+  thread_local bool backwards = false;
+  if (weights <= kFitsAnyCache) return false;
+  backwards = !backwards;
+  return backwards;
+}
+
+// Takes as many of the columns as the wide tiles can, and returns the rest.
+Range MultiplyWide(Strip& strip, const Matrix<float>& packed, int64_t first_row, Range columns,
+                   const Destination& out) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const auto [width, multiply] = kernels.wide[strip.a.count - 1];
+  const int64_t covered = columns.size() & -width;
+  const bool backwards = ShouldGoBackwards(strip.a.length * covered);
+  strip.columns = width;
+  for (int64_t done = 0; done < covered; done += width) {
+    const int64_t column = columns.begin + (backwards ? covered - width - done : done);
+    strip.out = out.At(0, column);
+    strip.b = packed.data + column * packed.rows + first_row * kernels.panel_width;
+    multiply(strip, packed.rows * kernels.panel_width);
+  }
+  return {columns.begin + covered, columns.end};
+}
+
+// Multiplies `strip.a` with the rows of b that begin at `first_row`, panel by panel.
+void MultiplyPanels(Strip& strip, const RightOperand& b, int64_t first_row, Range columns,
+                    const Destination& out) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const Matrix<float>& matrix = b.matrix;
+  const int64_t width = kernels.panel_width;
+  const int64_t depth = strip.a.segments * strip.a.length;
+  const auto stride_at = [&](int64_t column) {
+    return std::min(width, InVectors(matrix.columns - column, kernels));
+  };
+  const auto packed_at = [&](int64_t row, int64_t column) {
+    return matrix.data + column * matrix.rows + row * stride_at(column);
+  };
+  if (b.packed && strip.a.count <= 2 && strip.a.segments == 1) {
+    columns = MultiplyWide(strip, matrix, first_row, columns, out);
+  }
+  std::optional<Scratch<float>> panel;
+  const bool backwards =
+      b.packed && strip.a.count <= kTileRows && ShouldGoBackwards(depth * columns.size());
+  const int64_t last = columns.begin + ((columns.size() - 1) & -width);
+  for (int64_t done = 0; done < columns.size(); done += width) {
+    const int64_t column = backwards ? last - done : columns.begin + done;
+    strip.columns = std::min(width, columns.end - column);
+    strip.out = out.At(0, column);
+    strip.b_stride = stride_at(column);
+    if (b.packed) {
+      strip.b = packed_at(first_row, column);
+      if (column + width < columns.end) {
+        strip.next_b = packed_at(first_row, column + width);
+      } else if (first_row + depth < matrix.rows) {
+        strip.next_b = packed_at(first_row + depth, columns.begin);
+      } else {  // What follows in memory is most likely this thread's next block.
+        strip.next_b = packed_at(matrix.rows, column);
+      }
+    } else if (CanReadInPlace(matrix, strip.columns, strip.a.count, kernels.lanes)) {
+      strip.b = matrix.data + first_row * matrix.row_stride + column;
+      strip.b_stride = matrix.row_stride;
+    } else {
+      if (!panel) panel.emplace(depth * width);
+      kernels.pack(matrix.Block(first_row, column, depth, strip.columns), panel->data(),
+                   strip.b_stride);
+      strip.b = panel->data();
+    }
+    kernels.multiply(strip);
+  }
+}
+
+// Calls slice(strip, first_row, out) for slices of the depth in turn. The strip has the slice of
+// `a`. Only the last slice has the epilogue.
+template <class F>
+void ForEachSlice(const LeftRows& a, const Destination& out, const F& slice) {
+  Strip strip{a, nullptr, 0, 0, out, false, nullptr};
+  if (a.segments * a.length <= kMostDepth) return slice(strip, 0, out);
+  const int64_t length = EvenPart(a.length, kMostDepth);
+  const int64_t segments = length < a.length ? 1 : EvenPart(a.segments, kMostDepth / length);
+  for (int64_t segment = 0; segment < a.segments; segment += segments) {
+    if (a.table != nullptr) strip.a.table = a.table + segment * a.stride;
+    strip.a.segments = std::min(segments, a.segments - segment);
+    for (int64_t k = 0; k < a.length; k += length) {
+      strip.a.offset = a.offset + k;
+      strip.a.length = std::min(length, a.length - k);
+      const bool is_last = segment + segments >= a.segments && k + length >= a.length;
+      slice(strip, segment * a.length + k, is_last ? out : Destination{out.data, out.stride});
+      strip.accumulate = true;
+    }
+  }
+}
+
+// MultiplyBlock for a left operand whose rows have to be gathered first.
+void MultiplyStridedBlock(const Matrix<float>& a, const RightOperand& b, Range columns,
+                          const Destination& out) {
+  const Scratch<float> rows(a.rows * std::min(a.columns, kMostDepth));
+  ForEachSlice({a.rows, a.columns}, out, [&](Strip& strip, int64_t k, const Destination& to) {
+    const int64_t length = strip.a.length;
+    ActiveGemmKernels().pack(a.Block(0, k, a.rows, length), rows.data(), length);
+    strip.a = {a.rows, length, length, rows.data()};
+    MultiplyPanels(strip, b, k, columns, to);
+  });
+}
+
+// The layers of a tiny model take less time than deciding how to cut them up.
+bool MultiplyIfOneTile(const Matrix<float>& a, const RightOperand& b, const Destination& out) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const int64_t columns = b.matrix.columns;
+  if (!b.packed || !a.has_contiguous_rows() || a.rows == 0 || a.rows > kTileRows ||
+      a.columns > kMostDepth || columns == 0) {
+    return false;
+  }
+  const bool is_wide = a.rows <= 2 && columns == kernels.wide[a.rows - 1].columns;
+  if (!is_wide && columns > kernels.panel_width) return false;
+  const Strip strip{{a.rows, a.columns, a.row_stride, a.data},
+                    b.matrix.data,
+                    InVectors(columns, kernels),
+                    columns,
+                    out,
+                    false,
+                    nullptr};
+  is_wide ? kernels.wide[a.rows - 1].multiply(strip, a.columns * kernels.panel_width)
+          : kernels.multiply(strip);
+  return true;
+}
+
+}  // namespace
+
+PackedMatrices::PackedMatrices(int64_t count, int64_t rows, int64_t columns, Lifetime lifetime)
+    : rows_(rows), columns_(columns), matrix_size_(PackedSize(rows, columns)) {
+  const size_t bytes = ByteCount(CheckedMultiply(count, matrix_size_), sizeof(float));
+  // The heap gives the next run the same pages again.
+  memory_ = lifetime == Lifetime::kShort
+                ? std::shared_ptr<void>(AllocateAligned(bytes), FreeAligned)
+                : AllocateOnHugePages(bytes);
+}
+
+PackedMatrices::PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)> source,
+                               Lifetime lifetime)
+    : PackedMatrices(count, source(0).rows, source(0).columns, lifetime) {
+  // A piece has few enough rows for the prefetchers to follow each as a stream. Pieces are numbered
+  // down the panels, so that threads do not wait for each other's page faults.
+  constexpr int64_t kHeight = 16;
+  constexpr int64_t kWidth = 256;  // A whole number of panels.
+  const int64_t down = CeilDiv(rows_, kHeight);
+  const int64_t across = CeilDiv(columns_, kWidth);
+  const double cycles = static_cast<double>(kHeight * std::min(kWidth, columns_));
+  ParallelFor(count * across * down, cycles, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = i % down * kHeight;
+      const int64_t column = i / down % across * kWidth;
+      const int64_t index = i / down / across;
+      PackRows(source(index).Block(row, column, std::min(kHeight, rows_ - row),
+                                   std::min(kWidth, columns_ - column)),
+               row, rows_, MatrixAt(index) + column * rows_);
+    }
+  });
+}
+
+void PackedMatrices::SetRows(int64_t index, int64_t row, const Matrix<float>& values) {
+  PackRows(values, row, rows_, MatrixAt(index));
+}
+
+void PackedMatrices::Unpack(int64_t index, const Matrix<float>& source) const {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  for (int64_t column = 0; column < columns_; column += kernels.panel_width) {
+    const int64_t width = std::min(kernels.panel_width, columns_ - column);
+    const float* from = MatrixAt(index) + column * rows_;
+    for (int64_t row = 0; row < rows_; ++row, from += InVectors(width, kernels)) {
+      for (int64_t c = 0; c < width; ++c) const_cast<float&>(source(row, column + c)) = from[c];
+    }
+  }
+}
+
+int64_t PackedSize(int64_t rows, int64_t columns) {
+  return CheckedMultiply(rows, InVectors(columns, ActiveGemmKernels()));
+}
+
+void PackRows(const Matrix<float>& values, int64_t first_row, int64_t all_rows, float* packed) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  for (int64_t column = 0; column < values.columns; column += kernels.panel_width) {
+    const int64_t width = std::min(kernels.panel_width, values.columns - column);
+    const int64_t stride = InVectors(width, kernels);
+    kernels.pack(values.Block(0, column, values.rows, width),
+                 packed + column * all_rows + first_row * stride, stride);
+  }
+}
+
+double GemmCycles(int64_t rows, int64_t depth, int64_t columns) {
+  // Sixteen multiply-adds a cycle. Fetching b costs as much as two rows, storing as four steps.
+  return (static_cast<double>(rows) + 2) * (static_cast<double>(depth) + 4) *
+         static_cast<double>(RoundUp(columns, 16)) / 16;
+}
+
+void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,
+                  FunctionRef<void(Range, Range)> block) {
+  const int64_t columns = b.matrix.columns;
+  if (rows == 0 || columns == 0) return;
+  const int threads = ThreadsFor(products * GemmCycles(rows, b.matrix.rows, columns));
+  const int64_t most_rows = b.packed ? kMostRows : kMostRowsWhenPacking;
+  if (threads == 1 && rows <= most_rows) return block({0, rows}, {0, columns});
+
+  // Threads divide the larger operand, so that each fetches only its part of it.
+  const int64_t width = ActiveGemmKernels().panel_width;
+  const int64_t panels = CeilDiv(columns, width);
+  const int64_t most_row_parts = std::max<int64_t>(1, rows / kFewestRows);
+  const bool by_rows = rows > columns;
+  int64_t row_parts = CeilDiv(rows, most_rows);
+  int64_t column_parts = 1;
+  if (threads > 1 && by_rows) {
+    row_parts = std::min(RoundUp(row_parts, threads), most_row_parts);
+    if (row_parts < threads * kBlocksPerThread && row_parts % threads != 0) {
+      column_parts = std::min<int64_t>(panels, threads);
+    }
+  } else if (threads > 1) {
+    // With few rows the time goes into reading b. A part that changed hands would leave its cache.
+    column_parts = std::min(panels, rows <= kTileRows ? threads : threads * kBlocksPerThread);
+    const int64_t missing = threads / std::gcd(column_parts, threads);
+    row_parts = std::max(row_parts, std::min(RoundUp(row_parts, missing), most_row_parts));
+  }
+  const ScopedThreadLimit limit(threads);
+  ParallelTasks(row_parts * column_parts, [&](int64_t i) {
+    block(Part(rows, kTileRows, row_parts, by_rows ? i / column_parts : i % row_parts),
+          Part(columns, width, column_parts, by_rows ? i % column_parts : i / row_parts));
+  });
+}
+
+void MultiplyBlock(const LeftRows& a, const RightOperand& b, Range columns,
+                   const Destination& out) {
+  const auto multiply = [&](Range some, const Destination& whole) {
+    ForEachSlice(a, whole, [&](Strip& strip, int64_t k, const Destination& to) {
+      MultiplyPanels(strip, b, k, some, to);
+    });
+  };
+  using enum Activation::Kind;
+  const Activation activation = out.epilogue.activation;
+  if (activation.kind == kNone || activation.kind == kRelu || activation.kind == kRelu6)
+    return multiply(columns, out);
+  // The others are long chains of arithmetic, which only a run longer than a tile's row keeps busy.
+  constexpr int64_t kActivatedColumns = 256;
+  Destination plain = out;
+  plain.epilogue.activation = {};
+  for (int64_t first = columns.begin; first < columns.end; first += kActivatedColumns) {
+    const Range some{first, std::min(columns.end, first + kActivatedColumns)};
+    multiply(some, plain);
+    const int64_t joined = some.size() == out.stride ? a.count : 1;
+    for (int64_t row = 0; row < a.count; row += joined) {
+      float* run = out.data + row * out.stride + first;
+      Activate(activation, run, run, joined * some.size());
+    }
+  }
+}
+
+void Gemm(const Matrix<float>& a, const RightOperand& b, const Destination& out) {
+  if (!b.packed && SuitsDotProducts(a, b.matrix)) return MultiplyByDotProducts(a, b.matrix, out);
+  if (MultiplyIfOneTile(a, b, out)) return;
+  ForEachBlock(a.rows, b, 1, [&](Range rows, Range columns) {
+    const Matrix<float> part = a.Block(rows.begin, 0, rows.size(), a.columns);
+    const Destination to = out.At(rows.begin, 0);
+    if (!a.has_contiguous_rows()) return MultiplyStridedBlock(part, b, columns, to);
+    MultiplyBlock({part.rows, part.columns, part.row_stride, part.data}, b, columns, to);
+  });
+}
+
+}  // namespace ab::compute

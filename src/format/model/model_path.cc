@@ -1,0 +1,92 @@
+#include "format/model/model_path.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "format/model/archive.h"
+
+namespace ab {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool HoldsSavedModel(const fs::path& folder) {
+  return PathExists(folder / "saved_model.pb") || PathExists(folder / "saved_model.pbtxt");
+}
+
+void RefuseOtherFormats(const std::string& path, std::string_view start) {
+  RefuseGitLfsPointer(path, start);
+  const bool is_zip = start.starts_with("PK\x03\x04");
+  const bool is_keras =
+      path.ends_with(".keras") || (is_zip && (start.find("metadata.json") != std::string::npos ||
+                                              start.find("config.json") != std::string::npos));
+  Require(!is_keras && !start.starts_with("\x89HDF"),
+          "'{0}' is in a format that only Keras can run. Export it as a SavedModel: "
+          "python -c \"import keras; keras.saving.load_model('{0}').export('saved_model')\"",
+          path);
+  Require(!is_zip, "'{0}' is a zip archive. Unpack it first: unzip '{0}'", path);
+  // An ONNX model starts with its version and then its producer's name or its graph.
+  const bool is_onnx =
+      path.ends_with(".onnx") || (start.size() > 2 && start[0] == '\x08' && start[1] >= 3 &&
+                                  (start[2] == '\x12' || start[2] == '\x3a'));
+  Require(!is_onnx,
+          "'{0}' is an ONNX model. Convert it to a SavedModel: onnx2tf -i '{0}' -o saved_model",
+          path);
+}
+
+// What a folder without saved_model.pb stands for. An archive may wrap its model in a folder.
+fs::path InnerModel(const fs::path& folder, bool is_unpacked) {
+  std::vector<fs::path> folders;
+  std::vector<fs::path> files;
+  std::pair<uint64_t, fs::path> latest;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.')) continue;
+    if (entry.is_directory(ignored)) folders.push_back(entry);
+    if (name.ends_with(".tflite") || (is_unpacked && name.ends_with(".pb"))) files.push_back(entry);
+    uint64_t version = 0;
+    const char* end = name.data() + name.size();
+    if (std::from_chars(name.data(), end, version).ptr == end && HoldsSavedModel(entry))
+      latest = std::max(latest, {version, entry.path()});
+  }
+  if (!latest.second.empty()) return latest.second;
+  if (files.size() == 1) return files.front();
+  return is_unpacked && folders.size() == 1 ? folders.front() : fs::path();
+}
+
+ModelPath Locate(const std::string& path, const std::shared_ptr<const std::string>& unpacked) {
+  using enum ModelPath::Kind;
+  if (IsFolder(path) && !HoldsSavedModel(path)) {
+    if (const fs::path inner = InnerModel(path, unpacked != nullptr); !inner.empty())
+      return Locate(inner, unpacked);
+  }
+  if (IsFolder(path) || !PathExists(path)) return {kSavedModel, path, unpacked};
+  const InputFile file(path);
+  const std::string start = file.ReadAt(0, std::min<int64_t>(file.size(), 256));
+  if (start.starts_with("\x1f\x8b") && !unpacked) {
+    const std::shared_ptr<const std::string> folder = UnpackArchive(path);
+    ModelPath found = Locate(*folder, folder);
+    if (found.kind == kSavedModel && !HoldsSavedModel(found.path))
+      throw NotFound(
+          "the archive '{}' holds no SavedModel, TFLite file or frozen graph, or more than one",
+          path);
+    return found;
+  }
+  const fs::path name = fs::path(path).filename();
+  if (name == "saved_model.pb" || name == "saved_model.pbtxt")
+    return {kSavedModel, ParentFolder(path), unpacked};
+  RefuseOtherFormats(path, start);
+  const bool is_tflite =
+      path.ends_with(".tflite") || (start.size() >= 8 && start.substr(4, 4) == "TFL3");
+  return {is_tflite ? kTflite : kGraphDef, path, unpacked};
+}
+
+}  // namespace
+
+ModelPath LocateModel(const std::string& path) { return Locate(path, nullptr); }
+
+}  // namespace ab

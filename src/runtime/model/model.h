@@ -1,0 +1,89 @@
+// A model file, loaded, with its inputs and outputs under their own names.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/model/model_path.h"
+#include "format/model/saved_model.h"
+#include "runtime/eager/callable.h"
+#include "runtime/model/signatures.h"
+#include "runtime/session/session.h"
+
+namespace ab {
+
+struct ModelOptions {
+  std::set<std::string> tags{};        // Empty: "serve", or whatever the only graph has.
+  std::vector<std::string> outputs{};  // Tensors to give in place of the model's own signatures.
+  Config config{};
+  CompileOptions compile{};
+};
+
+struct NamedInput {
+  std::string_view name;
+  Tensor value;
+};
+
+struct Feeds {
+  SmallVector<Output, 4> tensors;
+  std::vector<Tensor> values;
+};
+
+// Throws INVALID_ARGUMENT unless the inputs have the signature's names, dtypes and shapes.
+Feeds FeedsOf(const ModelSignature& signature, std::span<const NamedInput> inputs);
+
+// Many threads may run a model at once.
+class Model {
+ public:
+  // See LocateModel for `path`. A GraphDef gets one signature, from its
+  // placeholders to the tensors that nothing reads.
+  Model(const std::string& path, const ModelOptions& options);
+
+  const std::vector<ModelSignature>& signatures() const { return signatures_; }
+  // An empty name means "serving_default", or the only one. Throws NOT_FOUND.
+  const ModelSignature& GetSignature(std::string_view name) const;
+
+  // As they were after loading.
+  const std::vector<Port>& variables() const { return variables_; }
+
+  Tensor ReadVariable(int index) const;
+  void WriteVariable(int index, const Tensor& value) const;
+  // These two read the model's folder again.
+  std::vector<bool> TrainableVariables() const;
+  void Save(const std::string& folder) const;
+
+  // Of those in the graph and its functions, the ops that we lack.
+  std::set<std::string> MissingOps() const;
+  // Throws what a run would, if the signature needs an op that we lack.
+  void Check(const ModelSignature& signature) const;
+
+  // `profile` may be null.
+  std::vector<Tensor> Run(const ModelSignature& signature, std::span<const NamedInput> inputs,
+                          std::span<const std::string_view> outputs, Profile* profile) const;
+  std::string Explain(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
+  std::string Draw(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
+
+  // The signature as an eager function (model_function.h), under a name that no other has.
+  std::string FunctionName(const ModelSignature& signature) const;
+  std::shared_ptr<Callable> AsFunction(const ModelSignature& signature) const;
+  // The signature with a handle for each of variables() as further inputs.
+  Program Trainable(const ModelSignature& signature) const;
+  bool GivesProbabilities(const ModelSignature& signature, int output) const;
+
+ private:
+  Tensor HandleOf(int variable) const;
+  SavedModel ReadAgain() const;
+
+  const int64_t id_;
+  ModelPath source_;
+  std::shared_ptr<Session> session_;
+  std::vector<ModelSignature> signatures_;
+  std::vector<Port> variables_;
+  std::set<std::string> tags_;
+  std::string init_op_;  // Of a TFLite model.
+};
+
+}  // namespace ab

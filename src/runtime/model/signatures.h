@@ -1,0 +1,45 @@
+// A model's entry points, in terms of its graph.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/model/saved_model.h"
+#include "graph/graph.h"
+
+namespace ab {
+
+inline constexpr std::string_view kDefaultSignature = "serving_default";
+
+// An input or an output of a signature, or a variable.
+struct Port {
+  std::string name;
+  Output tensor;
+  DType dtype;
+  Shape shape;
+};
+
+struct ModelSignature {
+  std::string name;
+  std::vector<Port> inputs{};
+  std::vector<Port> outputs{};
+};
+
+// A sparse or composite tensor becomes one port for each of its parts: "name/0", "name/1".
+// Throws NOT_FOUND if it names a tensor that the graph lacks.
+ModelSignature SignatureOf(const Graph& graph, const std::string& name, const SignatureDef& def);
+
+// From the placeholders that `outputs` need to those tensors. With no outputs given, they are the
+// tensors that nothing reads.
+ModelSignature SignatureOfGraph(const Graph& graph, std::span<const std::string> outputs);
+
+SignatureDef ToSignatureDef(const ModelSignature& signature);
+
+std::vector<Output> TensorsOf(std::span<const Port> ports);
+
+// Throws INVALID_ARGUMENT unless the tensor has the input's dtype and shape.
+void CheckInput(const Port& input, const Tensor& value);
+
+}  // namespace ab
