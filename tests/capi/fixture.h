@@ -23,6 +23,7 @@ struct Owned : std::unique_ptr<T, void (*)(T*)> {
 using Buffer = Owned<TF_Buffer, TF_DeleteBuffer>;
 using Function = Owned<TF_Function, TF_DeleteFunction>;
 using Graph = Owned<TF_Graph, TF_DeleteGraph>;
+using SessionOptions = Owned<TF_SessionOptions, TF_DeleteSessionOptions>;
 using Tensor = Owned<TF_Tensor, TF_DeleteTensor>;
 using Floats = std::vector<float>;
 using Shape = std::vector<int64_t>;
@@ -89,8 +90,16 @@ class Fixture : public testing::Test {
     return shape;
   }
 
+  // What a function whose last parameters are a buffer and a status puts in the buffer.
+  template <class F, class... Args>
+  std::string Filled(F function, const Args&... args) {
+    const Buffer buffer(TF_NewBuffer());
+    function(args..., buffer, status_);
+    return BytesOf(buffer);
+  }
+
   TF_Session* session() {
-    const Owned<TF_SessionOptions, TF_DeleteSessionOptions> options(TF_NewSessionOptions());
+    const SessionOptions options(TF_NewSessionOptions());
     if (session_ == nullptr) session_ = TF_NewSession(graph_, options, status_);
     return session_;
   }

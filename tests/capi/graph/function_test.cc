@@ -1,4 +1,7 @@
+#include <cmath>
+
 #include "capi/fixture.h"
+#include "capi/proto.h"
 #include "tensorflow/c/eager/parallel_device/parallel_device.h"
 
 namespace capi_test {
@@ -91,6 +94,46 @@ TEST_F(Functions, MeetInACollectiveOnAParallelDevice) {
     EXPECT_EQ(ValuesOf(Tensor(TFE_TensorHandleResolve(component, status_))),
               Floats{i == 0 ? 0.25F : 0.75F});
   }
+}
+
+TEST_F(Functions, AreListedAndRemoved) {
+  for (const char* name : {"f", "g"})
+    TF_GraphCopyFunction(graph_, Define(name, [](TF_Graph*, TF_Output x) { return x; }), nullptr,
+                         status_);
+  TF_GraphRemoveFunction(graph_, "f", status_);
+  TF_Function* left[2] = {};
+  ASSERT_EQ(TF_GraphGetFunctions(graph_, left, 2, status_), 1);
+  EXPECT_STREQ(TF_FunctionName(Function(left[0])), "g");
+  TF_GraphRemoveFunction(graph_, "f", status_);
+  EXPECT_TRUE(Is(TF_INVALID_ARGUMENT, "'f'"));
+}
+
+TEST_F(Functions, HaveAttributes) {
+  const Function function = Define("f", [](TF_Graph*, TF_Output x) { return x; });
+  Filled(TF_FunctionGetAttrValueProto, function, "_noinline");
+  EXPECT_TRUE(Is(TF_INVALID_ARGUMENT, "_noinline"));
+  const std::string yes = proto::Int(5, 1);
+  TF_FunctionSetAttrValueProto(function, "_noinline", yes.data(), yes.size(), status_);
+  EXPECT_EQ(Filled(TF_FunctionGetAttrValueProto, function, "_noinline"), yes);
+  EXPECT_TRUE(
+      proto::Has(Filled(TF_FunctionToFunctionDef, function), proto::Attr(5, "_noinline", yes)));
+}
+
+TEST_F(Functions, RunTheirControlOutputs) {
+  const Graph body(TF_NewGraph());
+  const TF_Output x = Placeholder(body, "x");
+  const TF_Operation* check = Add(body, "CheckNumerics", "check", {x}, [](auto* description) {
+                                TF_SetAttrString(description, "message", "it has run", 10);
+                              }).oper;
+  const char* name = "checked";
+  const Function function(TF_GraphToFunctionWithControlOutputs(body, "f", 0, -1, nullptr, 1, &x, 1,
+                                                               &x, nullptr, 1, &check, &name,
+                                                               nullptr, nullptr, status_));
+  EXPECT_TRUE(proto::Has(Filled(TF_FunctionToFunctionDef, function),
+                         proto::Bytes(6, proto::Bytes(1, name) + proto::Bytes(2, "check"))));
+  TF_GraphCopyFunction(graph_, function, nullptr, status_);
+  Fetch(Add(graph_, "f", "y", {Constant(graph_, "nan", NAN)}));
+  EXPECT_TRUE(Is(TF_INVALID_ARGUMENT, "it has run"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "capi/fixture.h"
+#include "capi/proto.h"
 
 namespace capi_test {
 namespace {
@@ -157,6 +158,62 @@ TEST_F(Graphs, ListTheOps) {
   EXPECT_NE(BytesOf(definition).find("transpose_a"), std::string::npos);
   EXPECT_EQ(TF_OpIsStateful("AssignVariableOp", status_), 1);
   EXPECT_EQ(TF_OpIsStateful("AddV2", status_), 0);
+}
+
+TEST_F(Graphs, ListTheInputsAndConsumersOfAnOperation) {
+  const TF_Output x = Placeholder(graph_, "x", {3});
+  const TF_Output axis = Add(graph_, "Rank", "axis", {Placeholder(graph_, "scalar")});
+  TF_OperationDescription* description = TF_NewOperationLocked(graph_, "Split", "split");
+  TF_AddInput(description, axis);
+  TF_AddInput(description, x);
+  TF_SetAttrInt(description, "num_split", 3);
+  TF_Operation* split = TF_FinishOperationLocked(description, status_);
+  ASSERT_TRUE(Is(TF_OK));
+  EXPECT_EQ(TF_OperationNumOutputs(split), 3);
+  EXPECT_EQ(TF_OperationOutputListLength(split, "output", status_), 3);
+  EXPECT_EQ(TF_OperationNumInputs(split), 2);
+  EXPECT_EQ(TF_OperationInputType({split, 0}), TF_INT32);
+  EXPECT_EQ(TF_OperationInputType({split, 1}), TF_FLOAT);
+  TF_Output inputs[2] = {};
+  TF_OperationAllInputs(split, inputs, 2);
+  EXPECT_EQ(std::pair(inputs[0].oper, inputs[1].oper), std::pair(axis.oper, x.oper));
+
+  const TF_Output sum = Add(graph_, "AddV2", "sum", {{split, 0}, {split, 2}});
+  TF_Input consumer{};
+  EXPECT_EQ(TF_OperationOutputConsumers({split, 1}, &consumer, 1), 0);
+  EXPECT_EQ(TF_OperationOutputConsumers({split, 2}, &consumer, 1), 1);
+  EXPECT_EQ(std::pair(consumer.oper, consumer.index), std::pair(sum.oper, 1));
+}
+
+TEST_F(Graphs, SerializeANodeAndTheirVersions) {
+  using proto::Bytes;
+  EXPECT_EQ(Filled(TF_OperationToNodeDef, Add(graph_, "Neg", "y", {Placeholder(graph_, "x")}).oper),
+            Bytes(1, "y") + Bytes(2, "Neg") + Bytes(3, "x") +
+                proto::Attr(5, "T", proto::Int(6, TF_FLOAT)));
+  EXPECT_TRUE(Filled(TF_GraphVersions, graph_).starts_with(proto::Int(1, 2129)));
+}
+
+TEST_F(Graphs, AreToldWhatAHandleHolds) {
+  const TF_Output handle = Add(graph_, "Placeholder", "handle", {},
+                               [](auto* d) { TF_SetAttrType(d, "dtype", TF_RESOURCE); });
+  EXPECT_EQ(TF_GetHandleShapeAndType(graph_, handle), nullptr);
+  const std::string data =
+      proto::Int(1, 1) +
+      proto::Bytes(2, proto::Bytes(1, proto::Shape({2, 3})) + proto::Int(2, TF_FLOAT));
+  TF_SetHandleShapeAndType(graph_, handle, data.data(), data.size(), status_);
+  ASSERT_TRUE(Is(TF_OK));
+  EXPECT_EQ(BytesOf(Buffer(TF_GetHandleShapeAndType(graph_, handle))), data);
+  const auto of_floats = [](auto* d) { TF_SetAttrType(d, "dtype", TF_FLOAT); };
+  EXPECT_EQ(ShapeOf(Add(graph_, "ReadVariableOp", "read", {handle}, of_floats)), (Shape{2, 3}));
+}
+
+TEST_F(Graphs, KeepNothingOfAnAbortedLoop) {
+  TF_Output x = Placeholder(graph_, "x");
+  const std::string before = Filled(TF_GraphToGraphDef, graph_);
+  const TF_WhileParams loop = TF_NewWhile(graph_, &x, 1, status_);
+  loop.body_outputs[0] = Add(loop.body_graph, "Neg", "y", {loop.body_inputs[0]});
+  TF_AbortWhile(&loop);
+  EXPECT_EQ(Filled(TF_GraphToGraphDef, graph_), before);
 }
 
 }  // namespace

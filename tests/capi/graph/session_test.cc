@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "capi/fixture.h"
 
 namespace capi_test {
@@ -71,7 +73,7 @@ TEST_F(Sessions, ListTheirDevice) {
 }
 
 TEST_F(Sessions, LoadASavedModelAfterAWrongTag) {
-  const Owned<TF_SessionOptions, TF_DeleteSessionOptions> options(TF_NewSessionOptions());
+  const SessionOptions options(TF_NewSessionOptions());
   const Buffer meta_graph(TF_NewBuffer());
   const auto load = [&](const char* tag) {
     return TF_LoadSessionFromSavedModel(options, nullptr, "examples/digits/model", &tag, 1, graph_,
@@ -87,20 +89,44 @@ TEST_F(Sessions, LoadASavedModelAfterAWrongTag) {
   EXPECT_EQ(Fetch(output, {{input, MakeTensor({2, 64}, Floats(128))}}).size(), 20);
 }
 
-TEST_F(Sessions, OfTheOldKindKnowTensorsByName) {
-  Add(graph_, "Neg", "y", {Placeholder(graph_, "x")});
-  const Buffer definition(TF_NewBuffer());
-  TF_GraphToGraphDef(graph_, definition, status_);
-  const Owned<TF_SessionOptions, TF_DeleteSessionOptions> options(TF_NewSessionOptions());
-  TF_DeprecatedSession* old = TF_NewDeprecatedSession(options, status_);
-  TF_ExtendGraph(old, definition->data, definition->length, status_);
-  const char* names[] = {"x:0", "y"};
-  const Tensor five = MakeTensor({}, {5});
-  TF_Tensor* input = five;
-  TF_Tensor* output = nullptr;
-  TF_Run(old, nullptr, &names[0], &input, 1, &names[1], &output, 1, nullptr, 0, nullptr, status_);
-  EXPECT_EQ(ValuesOf(Tensor(output)), Floats{-5});
-  TF_DeleteDeprecatedSession(old, status_);
+TEST_F(Sessions, HaveTheDevicesThatTheirConfigAsksFor) {
+  const SessionOptions options(TF_NewSessionOptions());
+  const Buffer config(TF_CreateConfig(0, 1, 2));
+  TF_SetConfig(options, config->data, config->length, status_);
+  session_ = TF_NewSession(graph_, options, status_);
+  const Owned<TF_DeviceList, TF_DeleteDeviceList> list(TF_SessionListDevices(session_, status_));
+  ASSERT_EQ(TF_DeviceListCount(list), 2);
+  EXPECT_NE(TF_DeviceListIncarnation(list, 0, status_), TF_DeviceListIncarnation(list, 1, status_));
+  EXPECT_EQ(TF_DeviceListMemoryBytes(list, 1, status_),
+            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  EXPECT_EQ(TF_DeviceListMemoryBytes(list, 2, status_), -1);
+}
+
+TEST_F(Sessions, TakeOnlyTheEmptyTarget) {
+  const SessionOptions options(TF_NewSessionOptions());
+  TF_SetTarget(options, "elsewhere");
+  EXPECT_EQ(TF_NewSession(graph_, options, status_), nullptr);
+  EXPECT_TRUE(Is(TF_UNIMPLEMENTED, "elsewhere"));
+  TF_SetTarget(options, "");
+  session_ = TF_NewSession(graph_, options, status_);
+  EXPECT_TRUE(Is(TF_OK));
+}
+
+TEST_F(Sessions, AreExtendedByNewOperations) {
+  const TF_Output one = Constant(graph_, "one", 1);
+  EXPECT_EQ(Fetch(one), Floats{1});
+  const TF_Output y = Add(graph_, "Neg", "y", {one});
+  TF_ExtendSession(session(), status_);
+  EXPECT_TRUE(Is(TF_OK));
+  EXPECT_EQ(Fetch(y), Floats{-1});
+}
+
+TEST_F(Sessions, AreClosedByAReset) {
+  const TF_Output one = Constant(graph_, "one", 1);
+  EXPECT_EQ(Fetch(one), Floats{1});
+  TF_Reset(SessionOptions(TF_NewSessionOptions()), nullptr, 0, status_);
+  Fetch(one);
+  EXPECT_TRUE(Is(TF_CANCELLED, "closed"));
 }
 
 }  // namespace

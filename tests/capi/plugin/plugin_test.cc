@@ -1,34 +1,12 @@
 #include <atomic>
 #include <thread>
 
-#include "api/helpers.h"
-#include "tensorflow/c/kernels_experimental.h"
-#include "tensorflow/c/ops.h"
+#include "capi/plugin/define.h"
 
 namespace anabranch {
 namespace {
 
 using detail::Call;
-using Strings = std::vector<const char*>;
-
-void DefineOp(const char* name, const Strings& inputs, const Strings& outputs,
-              const Strings& attrs = {}) {
-  TF_OpDefinitionBuilder* op = TF_NewOpDefinitionBuilder(name);
-  for (const char* spec : inputs) TF_OpDefinitionBuilderAddInput(op, spec);
-  for (const char* spec : outputs) TF_OpDefinitionBuilderAddOutput(op, spec);
-  for (const char* spec : attrs) TF_OpDefinitionBuilderAddAttr(op, spec);
-  Call(TF_RegisterOpDefinition, op);
-}
-
-void DefineKernel(const char* op, void (*compute)(void*, TF_OpKernelContext*),
-                  void* (*create)(TF_OpKernelConstruction*) = nullptr,
-                  void (*destroy)(void*) = nullptr) {
-  Call(TF_RegisterKernelBuilder, op, TF_NewKernelBuilder(op, "CPU", create, compute, destroy));
-}
-
-void Give(TF_OpKernelContext* context, const Tensor& value) {
-  Call(TF_SetOutput, context, 0, value.get());
-}
 
 TEST(Plugin, ReadsEveryKindOfAttribute) {
   DefineOp("Attributes", {"xs: N * T"}, {"out: string"},
