@@ -36,9 +36,11 @@ include(cmake/drop_in.cmake)
 
 # A project that includes this one gets the libraries alone.
 if(SKBUILD)
+  add_subdirectory(data)
   add_subdirectory(cli)
 elseif(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench)
+  add_subdirectory(data)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(modules)

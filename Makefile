@@ -3,9 +3,9 @@
 BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobuf-dev libhwy-dev \
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
   libflatbuffers-dev flatbuffers-compiler libdlpack-dev \
-  libcli11-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf
+  libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf
 # For the modules and their tests. The library builds without them.
-MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin openssl
+MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl
 JOBS ?= $(shell nproc)
 CONFORMANCE ?= ../shared/conformance
 
@@ -30,7 +30,7 @@ modules: configure-modules build
 
 configure-modules: configure
 	@tools/install-packages $(MODULE_PACKAGES)
-	@grep -q anabranch_mpi build/build.ninja && grep -q anabranch_grpc build/build.ninja || \
+	@(for name in grpc mpi mpich; do grep -q "anabranch_$$name.so" build/build.ninja || exit; done) || \
 	  cmake -S . -B build -U 'module_*' -U '__pkg_config_checked_*'
 
 # Everything that is tested: the modules, and the Python package in build/python.

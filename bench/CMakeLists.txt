@@ -3,8 +3,10 @@ add_executable(bench_kernels EXCLUDE_FROM_ALL kernels.cc)
 target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_kernels PRIVATE anabranch_objects)
 
-add_executable(bench_train EXCLUDE_FROM_ALL train.cc)
-target_link_libraries(bench_train PRIVATE anabranch::tensorflow anabranch_options)
+foreach(name compiling train)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cc)
+  target_link_libraries(bench_${name} PRIVATE anabranch::tensorflow anabranch_options)
+endforeach()
 
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)

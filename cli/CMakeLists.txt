@@ -1,16 +1,12 @@
 # The command line sees only the public headers, so whatever it does, any program can.
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 # All but main, which the Python package and the fuzzers have their own of.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(anabranch_commands STATIC ${sources})
 anabranch_compile_by_folder(anabranch_commands)
-target_include_directories(anabranch_commands PUBLIC . ../include)
-target_include_directories(anabranch_commands SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
-target_link_libraries(anabranch_commands
-  PUBLIC anabranch_options PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_link_libraries(anabranch_commands PUBLIC anabranch_data PRIVATE CLI11::CLI11)
 
 add_executable(anabranch main.cc ${PROJECT_SOURCE_DIR}/src/base/fmt.cc)
 target_link_libraries(anabranch PRIVATE anabranch_commands anabranch::tensorflow)

@@ -2,9 +2,9 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
-#include "commands.h"
-#include "completion.h"
-#include "text.h"
+#include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/terminal.h"
 
 namespace anabranch::cli {
 namespace {
@@ -242,6 +242,8 @@ void AddTrain(CLI::App& app, TrainArguments& train) {
   command.add_option("--seed", train.fit.seed, "For the order of the rows. Default: 0")
       ->type_name("N");
   command.add_flag("--resume", train.fit.resume, "Go on from the checkpoint in the output folder");
+  command.add_flag("--alone", train.is_alone,
+                   "Do not join the other processes that mpirun, mpiexec or srun started");
   AddResources(command, train.model);
   AddWorkers(command, train.model);
   command.callback([&] { Train(train); });
@@ -261,6 +263,10 @@ void AddWorker(CLI::App& app, WorkerArguments& worker) {
   command.add_option("--folder", worker.folder, "Let file ops reach this folder. Default: none")
       ->type_name("DIR")
       ->check(CLI::ExistingDirectory.description(""));
+  command
+      .add_option("--listen", worker.listen_host,
+                  "Default: every interface, unless the task's address is a loopback one")
+      ->type_name("HOST");
   command.add_flag("--insecure", worker.is_insecure, "Listen beyond this machine without TLS");
   AddProcessOptions(command);
   command.callback([&] { Serve(worker); });

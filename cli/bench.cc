@@ -2,10 +2,10 @@
 #include <chrono>
 #include <fstream>
 
-#include "inputs.h"
-#include "json.h"
-#include "runner.h"
-#include "text.h"
+#include "cli/inputs.h"
+#include "cli/runner.h"
+#include "cli/terminal.h"
+#include "data/common/json.h"
 
 namespace anabranch::cli {
 namespace {

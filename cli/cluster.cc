@@ -1,11 +1,11 @@
-#include "cluster.h"
+#include "cli/cluster.h"
 
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
 
-#include "json.h"
-#include "text.h"
+#include "cli/terminal.h"
+#include "data/common/json.h"
 
 namespace anabranch::cli {
 namespace {
@@ -57,6 +57,7 @@ void Serve(const WorkerArguments& arguments) {
   Export("ANABRANCH_TLS", arguments.cluster.tls_folder);
   Export("ANABRANCH_TIMEOUT", arguments.cluster.timeout);
   Export("ANABRANCH_WORKER_FOLDER", arguments.folder);
+  Export("ANABRANCH_LISTEN", arguments.listen_host);
   Export("ANABRANCH_INSECURE", arguments.is_insecure ? "1" : "");
 
   sigset_t stops;

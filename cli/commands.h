@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "data/source.h"
+#include "cli/terminal.h"
+#include "data/read/source.h"
 
 namespace anabranch::cli {
 
@@ -22,6 +23,7 @@ struct WorkerArguments {
   int task = -1;
   ContextOptions options;
   std::string folder;
+  std::string listen_host;
   bool is_insecure = false;
 };
 
@@ -69,6 +71,7 @@ struct TrainArguments {
   std::string output_folder;
   TrainerOptions trainer;
   FitOptions fit;
+  bool is_alone = false;  // Whatever launcher has started it.
 };
 
 struct ConvertArguments {

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "commands.h"
+#include "cli/commands.h"
 
 namespace anabranch::cli {
 

@@ -1,4 +1,4 @@
-#include "graphviz.h"
+#include "cli/graphviz.h"
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -6,7 +6,8 @@
 
 #include <filesystem>
 
-#include "results/sink.h"
+#include "cli/terminal.h"
+#include "data/write/sink.h"
 
 namespace anabranch::cli {
 

@@ -1,4 +1,4 @@
-#include "inputs.h"
+#include "cli/inputs.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "text.h"
+#include "cli/terminal.h"
 
 namespace anabranch::cli {
 namespace {

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "data/source.h"
+#include "cli/terminal.h"
+#include "data/read/source.h"
 
 namespace anabranch::cli {
 

@@ -5,12 +5,12 @@
 #include <numeric>
 #include <sstream>
 
-#include "commands.h"
-#include "graphviz.h"
-#include "inputs.h"
-#include "json.h"
-#include "text.h"
-#include "usage.h"
+#include "cli/commands.h"
+#include "cli/graphviz.h"
+#include "cli/inputs.h"
+#include "cli/terminal.h"
+#include "cli/usage.h"
+#include "data/common/json.h"
 
 namespace anabranch::cli {
 namespace {

@@ -4,12 +4,13 @@
 #include <filesystem>
 #include <numeric>
 
-#include "data/fitting.h"
-#include "inputs.h"
-#include "interrupt.h"
-#include "progress.h"
-#include "results/sink.h"
-#include "runner.h"
+#include "cli/inputs.h"
+#include "cli/interrupt.h"
+#include "cli/progress.h"
+#include "cli/runner.h"
+#include "cli/summary.h"
+#include "data/read/fitting.h"
+#include "data/write/sink.h"
 
 namespace anabranch::cli {
 namespace {
@@ -191,7 +192,9 @@ void Run(const RunArguments& arguments) {
   }
   bar.Erase();
   if (rows < 0) throw BadInput("the input has no rows");
-  sink->Finish();
+  std::vector<std::vector<std::string>> written;
+  for (const auto& [path, contents] : sink->Finish()) written.push_back({path, contents});
+  PrintTable(written, "<<");
 }
 
 }  // namespace anabranch::cli

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cluster.h"
+#include "cli/cluster.h"
 
 namespace anabranch::cli {
 

@@ -1,12 +1,15 @@
-#include <cstdlib>
+#include <dirent.h>
+#include <sys/file.h>
+
 #include <filesystem>
 
-#include "cluster.h"
-#include "inputs.h"
-#include "interrupt.h"
-#include "progress.h"
-#include "results/sink.h"
-#include "text.h"
+#include "cli/cluster.h"
+#include "cli/inputs.h"
+#include "cli/interrupt.h"
+#include "cli/launcher.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "data/write/sink.h"
 
 namespace anabranch::cli {
 namespace {
@@ -76,21 +79,31 @@ std::string CheckOutputFolder(const TrainArguments& arguments) {
   return prefix;
 }
 
+using FolderLock = std::unique_ptr<DIR, int (*)(DIR*)>;
+
+// Two trainings in one folder would overwrite each other's work.
+FolderLock LockOutputFolder(const TrainArguments& arguments) {
+  MakeFolder(arguments.output_folder);
+  FolderLock folder(opendir(arguments.output_folder.c_str()), closedir);
+  if (folder && flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw BadInput("another training is writing to {}. Choose another folder.",
+                   arguments.output_folder);
+  CheckOutputFolder(arguments);  // One may have ended meanwhile.
+  return folder;
+}
+
 }  // namespace
 
 void Train(const TrainArguments& arguments) {
   FitOptions fit = arguments.fit;
   fit.checkpoint = CheckOutputFolder(arguments);
-  const bool uses_mpi =
-      std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr && arguments.model.cluster.file.empty();
-  int rank = 0;
-  int processes = 1;
-  if (uses_mpi) detail::Call(AB_MpiWorld, &rank, &processes);
-  fit.writes_checkpoint = rank == 0;
+  const bool may_join = !arguments.is_alone && arguments.model.cluster.file.empty();
+  const std::optional<int> rank = may_join ? JoinLaunchedProcesses() : std::nullopt;
+  fit.writes_checkpoint = rank.value_or(0) == 0;
   const Model model(arguments.model.path, arguments.model.options);
   TrainerOptions options = arguments.trainer;
   options.signature = arguments.model.signature;
-  options.group.uses_mpi = uses_mpi;
+  options.group.uses_mpi = rank.has_value();
   const Signature signature = model.signature(options.signature);
   const SourcePtr source = OpenInputs(signature, arguments.inputs, arguments.reading);
   const Batch rows = ReadAll(*source);
@@ -102,11 +115,11 @@ void Train(const TrainArguments& arguments) {
 
   const Placement placement(arguments.model);
   const Trainer trainer(model, placement.context, placement.device, inputs, labels, options);
-  if (rank != 0) {
+  if (!fit.writes_checkpoint) {
     Fit(trainer, inputs, labels, fit);
     return;
   }
-  MakeFolder(arguments.output_folder);
+  const FolderLock lock = LockOutputFolder(arguments);
   if (arguments.labels.empty())
     WriteClassNames(fs::path(arguments.output_folder) / "labels.txt", source->class_names());
   const fs::path history = fs::path(arguments.output_folder) / "history.csv";

@@ -1,8 +1,8 @@
-#include "usage.h"
+#include "cli/usage.h"
 
 #include <algorithm>
 
-#include "results/sink.h"
+#include "data/write/sink.h"
 
 namespace anabranch::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "commands.h"
+#include "cli/commands.h"
 
 namespace anabranch::cli {
 

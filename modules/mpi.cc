@@ -1,5 +1,6 @@
 // parallel/mpi_module.h on MPI. It has a communicator of its own, so the host may use MPI too.
 #define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX
 #include <mpi.h>
 
 #include <cstdlib>

@@ -1,5 +1,6 @@
-# One program for each folder: tests/ops/math/*_test.cc make ops_math_test. Other .cc files in a
-# folder are its helpers. Tests run in the project's root.
+# tests/ mirrors src/. Each floor and each family of ops is one program and one unit, as most of a
+# test's time goes into GoogleTest's headers: tests/format/*/*.cc make format_test, and
+# tests/ops/math/*.cc make ops_math_test. Tests run in the project's root.
 find_package(GTest REQUIRED)
 
 # Optimising test code costs more time than it saves. Linked last, its option comes last and wins.
@@ -17,15 +18,16 @@ anabranch_compile_by_folder(test_support)
 target_link_libraries(test_support PUBLIC test_options anabranch_dependencies)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
-list(TRANSFORM tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(TRANSFORM tests REPLACE "^(ops/[^/]*|[^/]*)/.*" "\\1" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 
 foreach(folder ${folders})
   string(REPLACE "/" "_" name ${folder}_test)
-  file(GLOB folder_sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.c)
+  file(GLOB_RECURSE folder_sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.c)
+  list(FILTER folder_sources EXCLUDE REGEX /libfuzzer/)
   add_executable(${name} ${folder_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  anabranch_compile_by_folder(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${ANABRANCH_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   if(folder MATCHES "^(capi|api|cli|stress)")
     # These see only what a user sees: the public headers and the shared library.
     target_link_libraries(${name} PRIVATE test_options tensorflow)
@@ -44,7 +46,7 @@ endforeach()
 target_link_libraries(fuzz_test PRIVATE anabranch_commands)
 if(ANABRANCH_SANITIZE MATCHES "fuzzer")
   # Instrumenting the kernels for every instruction set would take longer than all the rest.
-  file(GLOB kernels ${PROJECT_SOURCE_DIR}/src/compute/*.cc)
+  file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/src/compute/*.cc)
   foreach(kernel ${kernels})
     get_property(is_plain SOURCE ${kernel} DIRECTORY .. PROPERTY UNITY_GROUP)
     if(NOT is_plain)
@@ -83,11 +85,25 @@ add_test(NAME abi_is_as_released
 add_test(NAME abi_reload COMMAND abi_reload $<TARGET_FILE:tensorflow>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-add_test(NAME plugins_example COMMAND use_plugins $<TARGET_FILE:clip_rows> $<TARGET_FILE:cap_relu>)
-set_tests_properties(plugins_example PROPERTIES PASS_REGULAR_EXPRESSION "^1 2 0 6 4 4 4 4\n$")
-add_test(NAME device_example COMMAND logging_device)
-set_tests_properties(device_example
-  PROPERTIES PASS_REGULAR_EXPRESSION "^AddV2 of 2 inputs\nMul of 2 inputs\n36\n$")
+add_test(NAME abi_is_tested
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check-tested $<TARGET_FILE:capi_test> $<TARGET_FILE:api_test>
+    $<TARGET_FILE:cli_test> $<TARGET_FILE:stress_test> $<TARGET_FILE:odd_plugin> $<TARGET_FILE:clip_rows>
+    $<TARGET_FILE:cap_relu> $<TARGET_FILE:use_plugins> $<TARGET_FILE:logging_device>)
+
+add_test(NAME two_hosts WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> tests/cluster/two-hosts tests/cluster/listening.sh)
+set_tests_properties(two_hosts PROPERTIES SKIP_RETURN_CODE 77)
+
+# CTest's own PASS_REGULAR_EXPRESSION would ignore the exit status.
+function(anabranch_add_example_test name pattern program)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND tests/support/prints ${pattern} $<TARGET_FILE:${program}> ${ARGN})
+endfunction()
+anabranch_add_example_test(plugins_example "^1 2 0 6 4 4 4 4$"
+  use_plugins $<TARGET_FILE:clip_rows> $<TARGET_FILE:cap_relu>)
+anabranch_add_example_test(device_example "^AddV2 of 2 inputs.Mul of 2 inputs.36$" logging_device)
+anabranch_add_example_test(digits_example "accuracy (9[7-9]|100)" classify_digits)
+anabranch_add_example_test(training_example "accuracy (9[7-9]|100)" train_digits)
 
 if(ANABRANCH_PYTHON)
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1
@@ -100,12 +116,9 @@ if(ANABRANCH_PYTHON)
   endif()
   add_test(NAME python_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND env ${environment} ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/python)
+  add_test(NAME fuzz_seeds WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${Python_EXECUTABLE} -B tests/fuzz/run.py ${PROJECT_BINARY_DIR} --seeds)
 endif()
-
-add_test(NAME digits_example COMMAND classify_digits WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME training_example COMMAND train_digits WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(digits_example training_example
-  PROPERTIES PASS_REGULAR_EXPRESSION "accuracy (9[7-9]|100)")
 
 # If this fails, run `make docs`.
 add_test(NAME ops_doc_is_current COMMAND sh -c "$<TARGET_FILE:list_ops> | diff docs/ops.md -"

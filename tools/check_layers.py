@@ -7,30 +7,81 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = [
-    "base", "tensor", "format", "compute", "op", "ops",
-    "graph", "tflite", "autodiff", "compiler", "runtime", "parallel", "remote", "capi",
-]  # fmt: skip
+# The floors of src/, each with its rooms if it has any. Both may use only what comes before them.
+FLOORS = {
+    "base": [],
+    "tensor": [],
+    "format": ["schema", "bytes", "proto", "checkpoint", "media", "model"],
+    "compute": ["simd", "copy", "map", "reduce", "gemm", "conv"],
+    "framework": [],
+    "ops": [],
+    "graph": [],
+    "tflite": [],
+    "autodiff": [],
+    "compiler": [],
+    "runtime": ["plan", "session", "eager", "model"],
+    "parallel": [],
+    "remote": [],
+    "train": [],
+    "capi": ["common", "graph", "eager", "plugin", "ab"],
+}
+INSIDE = [
+    place
+    for floor, rooms in FLOORS.items()
+    for place in ([f"{floor}/{room}" for room in rooms] or [floor])
+]
 PUBLIC = ["anabranch", "tensorflow"]
-INCLUDE = re.compile(r'^#include ["<](\w+)/', re.MULTILINE)
+# The clients of the C ABI, with what each may use besides it.
+CLIENTS = {
+    "data/common": ["data/common"],
+    "data/read": ["data/common", "data/read"],
+    "data/write": ["data/common", "data/read", "data/write"],
+    "cli": ["data/common", "data/read", "data/write", "cli"],
+    "python/native": ["cli/commands.h"],
+    "examples": [],
+    "include": [],
+}
+OURS = {*FLOORS, *PUBLIC, "data", "cli", "python", "src", ".."}
+INCLUDE = re.compile(r'^#include ["<]([^">]+)', re.MULTILINE)
+# An op gets its permissions from its run, and must not help itself to the host's.
+HOSTS_FILES = re.compile(r"\b(OfHost|fopen|[io]?fstream|filesystem)\b")
 
 
-def allowed_in(path: Path) -> list[str]:
-    if path.parts[0] != "src":
-        return PUBLIC
-    layer = path.parts[1]
-    if layer == "compute":  # It knows dtypes and shapes, and no file format.
-        return ["base", "tensor", "compute"]
-    return LAYERS[: LAYERS.index(layer) + 1] + (PUBLIC if layer == "capi" else [])
+def is_in(path: str, place: str) -> bool:
+    return (path + "/").startswith(place + "/")
+
+
+def allowed_in(path: str) -> list[str] | None:
+    """None for a file that is in no known folder."""
+    for client, allowed in CLIENTS.items():
+        if is_in(path, client):
+            return PUBLIC + allowed
+    for index, place in enumerate(INSIDE):
+        if is_in(path, f"src/{place}"):
+            below = INSIDE[: index + 1]
+            if is_in(place, "compute"):  # It knows dtypes and shapes, and no file format.
+                return [each for each in below if not is_in(each, "format")]
+            return below + (PUBLIC if is_in(place, "capi") else [])
+    return None
+
+
+def violations_in(path: str, text: str) -> Iterator[str]:
+    allowed = allowed_in(path)
+    if allowed is None:
+        yield f"{path} is in no room that tools/check_layers.py knows"
+        return
+    for included in INCLUDE.findall(text):
+        if included.split("/")[0] in OURS and not any(is_in(included, ok) for ok in allowed):
+            yield f"{path} must not include {included}"
+    if path.startswith(("src/ops/", "src/framework/")) and (found := HOSTS_FILES.search(text)):
+        yield f"{path} must not use {found[0]}: take paths from Call::PathOf"
 
 
 def violations() -> Iterator[str]:
-    for folder in ("src", "include", "cli", "examples"):
-        for file in sorted([*(ROOT / folder).rglob("*.h"), *(ROOT / folder).rglob("*.cc")]):
-            path = file.relative_to(ROOT)
-            for included in INCLUDE.findall(file.read_text()):
-                if included in LAYERS + PUBLIC and included not in allowed_in(path):
-                    yield f"{path} must not include from {included}/"
+    for folder in ("src", "include", "data", "cli", "python/native", "examples"):
+        for file in sorted((ROOT / folder).rglob("*")):
+            if file.suffix in (".c", ".cc", ".h"):
+                yield from violations_in(file.relative_to(ROOT).as_posix(), file.read_text())
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ COMMAND = [
 
 @cache
 def included_by(file: Path) -> list[Path]:
-    folders = [file.parent, ROOT / "src", ROOT / "include", ROOT / "tests"]
+    folders = [file.parent, ROOT, ROOT / "src", ROOT / "include", ROOT / "tests"]
     names = INCLUDE.findall(file.read_text())
     return [folder / name for name in names for folder in folders if (folder / name).is_file()]
 

@@ -12,7 +12,7 @@ from compare.latency import latency
 from compare.machine import machine
 from compare.models import MODELS
 from compare.report import publish
-from compare.serving import eager, idle, scaling, shapes
+from compare.serving import compiling, eager, idle, scaling, shapes
 from compare.setting import Setting
 from compare.startup import graph_size, startup
 from compare.third_party import third_party
@@ -29,6 +29,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         eager,
         scaling,
         shapes,
+        compiling,
         graph_size,
         idle,
         training,

@@ -16,7 +16,7 @@ PACKAGES = {
 }
 
 
-def machine(setting: Setting) -> str:
+def processor() -> str:
     lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
     info = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
     cpu = info.get("model name", platform.machine())
@@ -24,7 +24,12 @@ def machine(setting: Setting) -> str:
         cpu += f" (family {info['cpu family']}, model {info['model']})"
     if "avx512f" in info.get("flags", ""):
         cpu += " with AVX-512"
+    return cpu
+
+
+def machine(setting: Setting) -> str:
     # The library's file is named for its version.
     tensorflow = re.sub(r"\.so\.?", " ", setting.tensorflow.resolve().name)
     versions = [tensorflow, *(f"{name} {version(package)}" for name, package in PACKAGES.items())]
-    return f"- CPU: {cpu}, {len(os.sched_getaffinity(0))} cores.\n- Peers: {', '.join(versions)}."
+    cores = len(os.sched_getaffinity(0))
+    return f"- CPU: {processor()}, {cores} cores.\n- Peers: {', '.join(versions)}."

@@ -8,6 +8,7 @@ from statistics import median
 
 import numpy as np
 
+from compare.machine import processor
 from compare.models import MODELS, Model, serving_job
 from compare.report import duration, ratio, table
 from compare.setting import LIBRARIES, OURS, TENSORFLOW, Setting, best_tensorflow
@@ -70,6 +71,15 @@ def shapes(setting: Setting) -> str:
     rows = [["Fixed", duration(fixed), ratio(1)]]
     rows.append(["Another on every call", duration(changing), ratio(changing / fixed)])
     return table(["Sequence length", "Mean time for a call", "Relative"], rows)
+
+
+def compiling(setting: Setting) -> str:
+    words = [setting.cli.with_name("bench_compiling"), setting.encoder(), 2 * setting.rounds]
+    quiet, busy, count = map(float, subprocess.check_output([str(w) for w in words]).split())
+    rows = [["Idle", duration(quiet), ratio(1)]]
+    rows.append([f"Compiling {count:.0f} new shapes", duration(busy), ratio(busy / quiet)])
+    header = ["The other core", "99th percentile of a warm call", "Relative"]
+    return f"{table(header, rows)}\n\nCPU: {processor()}."
 
 
 def idle(setting: Setting) -> str:

@@ -5,6 +5,7 @@
 #include "anabranch/gradients.h"
 #include "anabranch/model.h"
 #include "anabranch/parallel_device.h"
+#include "anabranch/training.h"
 #include "tensorflow/c/c_api.h"
 
 #ifdef __cplusplus
@@ -18,7 +19,8 @@ TF_CAPI_EXPORT const char* AB_Version(void);
 TF_CAPI_EXPORT const char* AB_DataTypeName(TF_DataType type);
 
 // The most threads that one run or op uses, the caller's included, without writing a ConfigProto.
-// One starts none; zero means all cores.
+// One starts none; zero means all cores. A later ConfigProto changes it only if it has a number
+// too.
 TF_CAPI_EXPORT void AB_SessionOptionsSetThreads(TF_SessionOptions* options, int threads);
 TF_CAPI_EXPORT void AB_ContextOptionsSetThreads(TFE_ContextOptions* options, int threads);
 
@@ -42,9 +44,12 @@ TF_CAPI_EXPORT TF_Tensor* AB_NewTensorOver(TF_DataType c_type, const int64_t* di
 TF_CAPI_EXPORT void AB_ContextGetTaskState(TFE_Context* context, const char* task,
                                            TF_Status* state);
 
-// This process's place among those that mpirun started. It starts MPI unless the caller has. A
-// collective whose communication_hint is "mpi" has each of them as one member.
+// This process's place among those that an MPI launcher started. It starts MPI unless the caller
+// has. A collective whose communication_hint is "mpi" has each of them as one member.
 TF_CAPI_EXPORT void AB_MpiWorld(int* rank, int* size, TF_Status* status);
+
+// The Castagnoli checksum, on which those of checkpoints and TFRecord files are built.
+TF_CAPI_EXPORT uint32_t AB_Crc32c(const void* bytes, size_t length);
 
 // NumPy's .npy files, of numbers, bools or strings. A file is written whole or not at all.
 TF_CAPI_EXPORT TF_Tensor* AB_ReadNpy(const char* path, TF_Status* status);

@@ -105,10 +105,19 @@ TF_CAPI_EXPORT void AB_SignatureDraw(const AB_Signature* signature, const char* 
                                      TF_Status* status);
 
 // Makes the signature a function of the context, if it is none yet, and returns its name for
-// TFE_NewOp. Its inputs and outputs are in the signature's order, and it may outlive the model.
+// TFE_NewOp. Its inputs and outputs are in the signature's order. It goes with the model, and so
+// does all that the context has made for it.
 //
 // Each device that runs it, such as a component of a parallel device, gets its own mirror of the
-// model's variables as they are then. Mirrors share their memory until they are written.
+// model's variables. A mirror follows the model's variable, and shares its memory, until a run on
+// that device writes to it. AB_ModelWriteVariable sets every mirror.
+TF_CAPI_EXPORT const char* AB_ContextLinkSignature(TFE_Context* context,
+                                                   const AB_Signature* signature,
+                                                   TF_Status* status);
+
+// The same, but the function may outlive the model, until TFE_ContextRemoveFunction. Deleted models
+// that only such functions keep, and that are not called, are unloaded beyond 32 MiB in all if
+// their files can give them back. A later call loads its model again.
 TF_CAPI_EXPORT const char* AB_ContextAddSignature(TFE_Context* context,
                                                   const AB_Signature* signature, TF_Status* status);
 

@@ -109,7 +109,7 @@ class Signature:
             for name, dtype in self._types.items()
         ]
         outputs = context().execute(
-            self._native.add_to(context()), list(inputs), {}, device, len(self.outputs)
+            self._native.link_to(context()), list(inputs), {}, device, len(self.outputs)
         )
         return dict(zip(self.outputs, map(Tensor, outputs), strict=True))
 

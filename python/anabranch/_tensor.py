@@ -193,7 +193,15 @@ def constant(value: Any, dtype: DTypeLike | None = None) -> Tensor:
 
 def from_dlpack(value: Any) -> Tensor:
     """Shares the memory of another library's array, unless its strides are not compact."""
-    capsule = value.__dlpack__() if hasattr(value, "__dlpack__") else value
+    capsule = value
+    if hasattr(value, "__dlpack__"):
+        try:
+            # Only this version can say that memory is read-only, and so can lend such memory.
+            capsule = value.__dlpack__(max_version=(1, 0))
+        except TypeError:
+            if isinstance(value, np.ndarray) and not value.flags.writeable:
+                return constant(value)
+            capsule = value.__dlpack__()
     return Tensor(_native.Handle.from_capsule(capsule, context()))
 
 

@@ -45,6 +45,39 @@ Tensor FromStrings(const py::array& array, const Shape& shape) {
   return Tensor::Of(shape, texts);
 }
 
+// DLPack 1's DLManagedTensorVersioned, which is newer than Debian's header. The library never
+// writes to memory that it is lent, so no flag matters.
+struct VersionedTensor {
+  uint32_t major_version;
+  uint32_t minor_version;
+  void* manager;
+  void (*deleter)(VersionedTensor*);
+  uint64_t flags;
+  DLTensor tensor;
+};
+
+// The tensor of either kind of capsule, and what now owns it.
+std::pair<const DLTensor*, py::capsule> TakeFrom(const py::capsule& capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), tensorflow::kDlTensorCapsuleName) != 0) {
+    auto* given = capsule.get_pointer<DLManagedTensor>();
+    py::capsule owner(given, tensorflow::TFE_CallDLManagedTensorDeleter);
+    PyCapsule_SetName(capsule.ptr(), "used_dltensor");
+    return {&given->dl_tensor, std::move(owner)};
+  }
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") == 0)
+    throw py::value_error("the capsule holds no DLPack tensor, or has been used");
+  auto* given = capsule.get_pointer<VersionedTensor>();
+  if (given->major_version != 1)
+    throw py::value_error("the tensor is of DLPack " + std::to_string(given->major_version) +
+                          ", not 1");
+  py::capsule owner(given, [](void* owned) {
+    auto* tensor = static_cast<VersionedTensor*>(owned);
+    if (tensor->deleter != nullptr) tensor->deleter(tensor);
+  });
+  PyCapsule_SetName(capsule.ptr(), "used_dltensor_versioned");
+  return {&given->tensor, std::move(owner)};
+}
+
 }  // namespace
 
 void CollectGarbage() {
@@ -119,18 +152,14 @@ py::capsule ToCapsule(const Handle& handle) {
 }
 
 Handle FromCapsule(const py::capsule& capsule, const Context& context) {
-  if (PyCapsule_IsValid(capsule.ptr(), tensorflow::kDlTensorCapsuleName) == 0)
-    throw py::value_error("the capsule holds no DLPack tensor, or has been used");
-  auto* given = capsule.get_pointer<DLManagedTensor>();
-  const py::capsule owner(given, tensorflow::TFE_CallDLManagedTensorDeleter);
-  PyCapsule_SetName(capsule.ptr(), "used_dltensor");
+  const auto [tensor, owner] = TakeFrom(capsule);
 
   // Its deleter may take the GIL, so the library gets one that does not.
   struct Wrapper {
     std::shared_ptr<void> kept;
     DLManagedTensor managed;
   };
-  auto wrapper = std::make_unique<Wrapper>(Wrapper{Keeping(owner), *given});
+  auto wrapper = std::make_unique<Wrapper>(Wrapper{Keeping(owner), {*tensor, nullptr, nullptr}});
   wrapper->managed.manager_ctx = wrapper.get();
   wrapper->managed.deleter = [](DLManagedTensor* self) {
     delete static_cast<Wrapper*>(self->manager_ctx);

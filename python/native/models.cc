@@ -97,8 +97,8 @@ void BindModels(py::module_& module) {
       .def_property_readonly("inputs", &Signature::inputs)
       .def_property_readonly("outputs", &Signature::outputs)
       .def("run", RunSignature)
-      .def("add_to", [](const Signature& signature, const Context& context) {
-        return context.Add(signature);
+      .def("link_to", [](const Signature& signature, const Context& context) {
+        return context.Link(signature);
       });
   py::class_<Model>(module, "Model")
       .def(py::init(&Load))

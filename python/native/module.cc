@@ -1,7 +1,7 @@
 // anabranch._native. The package's Python files give it its manners.
 #include <pybind11/stl.h>
 
-#include "commands.h"
+#include "cli/commands.h"
 #include "unlocked.h"
 
 namespace anabranch::python {

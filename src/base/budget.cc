@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "base/arena_pool.h"
 #include "base/error.h"
 
 namespace ab {
@@ -23,16 +24,19 @@ void SetMemoryLimit(size_t bytes) { memory_limit = bytes; }
 size_t Charge(size_t bytes) {
   const size_t limit = memory_limit.load(std::memory_order_relaxed);
   if (limit == 0) return 0;
-  size_t held = memory_held.load(std::memory_order_relaxed);
-  do {
-    if (held > limit || bytes > limit - held) {
+  for (size_t held = memory_held.load(std::memory_order_relaxed);;) {
+    if (held <= limit && bytes <= limit - held) {
+      if (memory_held.compare_exchange_weak(held, held + bytes, std::memory_order_relaxed))
+        return bytes;
+    } else if (FreeIdleArenas()) {
+      held = memory_held.load(std::memory_order_relaxed);
+    } else {
       throw ResourceExhausted(
           "{} more bytes would pass the memory limit of {}, of which {} are in use. Try a smaller "
           "batch or a higher limit.",
           bytes, limit, held);
     }
-  } while (!memory_held.compare_exchange_weak(held, held + bytes, std::memory_order_relaxed));
-  return bytes;
+  }
 }
 
 void Refund(size_t charged) noexcept {

@@ -15,9 +15,6 @@ enum class Isa : uint8_t { kBaseline, kSse4, kAvx2, kAvx512 };
 Isa ActiveIsa();
 std::string_view ToString(Isa isa);
 
-// The cores that this process may use: its affinity mask, capped by its cgroup's quota.
-int AvailableCores();
-
 // Tells the core that this thread is waiting in a loop.
 inline void CpuRelax() {
 #if defined(__x86_64__)

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/file.h>
@@ -7,12 +8,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <system_error>
@@ -29,48 +27,6 @@ constexpr size_t kBufferBytes = size_t{1} << 18;
                                                std::generic_category().message(number)));
 }
 
-// Links are followed first, so neither they nor ".." lead out of the folder.
-bool IsWithin(const char* path, const std::string& folder) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-  if (error || folder.empty()) return false;
-  // What does not exist is resolved by its spelling, which may end at another link.
-  const fs::path again = fs::weakly_canonical(real, error);
-  const fs::path root = error ? fs::path() : fs::canonical(folder, error);
-  return !error && std::ranges::mismatch(root, again).in1 == root.end();
-}
-
-const char* Allowed(const char* path) {
-  for (const FileAccess* file_access : ScopedFileAccess::InForce()) {
-    if (IsWithin(path, file_access->folder)) continue;
-    throw PermissionDenied("'{}' is out of reach: {}. {}", path,
-                           file_access->folder.empty()
-                               ? "no file may be used"
-                               : fmt::format("it is outside '{}'", file_access->folder),
-                           file_access->remedy);
-  }
-  return path;
-}
-
-void RequireWriting(const std::string& path) {
-  for (const FileAccess* access : ScopedFileAccess::InForce()) {
-    if (!access->may_write)
-      throw PermissionDenied("'{}' may not be written. {}", path, access->remedy);
-  }
-}
-
-// The path as the system wants it. Every use of a path comes through here.
-const char* Local(const std::string& path) {
-  constexpr std::string_view kLocalScheme = "file://";
-  Require(path.find('\0') == std::string::npos, "a path cannot hold a NUL character");
-  if (path.starts_with(kLocalScheme)) return Allowed(path.c_str() + kLocalScheme.size());
-  if (const size_t at = path.find("://"); at != std::string::npos && at < path.find('/')) {
-    throw Unimplemented("'{}' is not a local path. Copy the files to a local folder.", path);
-  }
-  return Allowed(path.c_str());
-}
-
 template <class F>
 auto Uninterrupted(F call) {
   while (true) {
@@ -79,25 +35,26 @@ auto Uninterrupted(F call) {
   }
 }
 
-Descriptor TryOpen(const std::string& path, int flags) {
-  return Descriptor(Uninterrupted([&] { return open(Local(path), flags | O_CLOEXEC, 0666); }));
+Descriptor TryOpen(const Path& path, int flags) {
+  const char* local = (flags & O_ACCMODE) == O_RDONLY ? path.ForReading() : path.ForWriting();
+  return Descriptor(Uninterrupted([&] { return open(local, flags | O_CLOEXEC, 0666); }));
 }
 
-Descriptor Open(const std::string& path, int flags) {
+Descriptor Open(const Path& path, int flags) {
   Descriptor descriptor = TryOpen(path, flags);
-  if (descriptor.get() < 0) ThrowErrno("open", path);
+  if (descriptor.get() < 0) ThrowErrno("open", path.text());
   return descriptor;
 }
 
-std::optional<struct stat> Status(const std::string& path) {
+std::optional<struct stat> Status(const Path& path) {
   struct stat status {};
-  if (stat(Local(path), &status) != 0) return std::nullopt;
+  if (stat(path.ForReading(), &status) != 0) return std::nullopt;
   return status;
 }
 
-struct stat StatusForReading(const Descriptor& file, const std::string& path, bool allow_pipe) {
+struct stat StatusForReading(const Descriptor& file, const Path& path, bool allow_pipe) {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0) ThrowErrno("read", path);
+  if (fstat(file.get(), &status) != 0) ThrowErrno("read", path.text());
   if (!S_ISREG(status.st_mode) && !(allow_pipe && S_ISFIFO(status.st_mode))) {
     throw FailedPrecondition("cannot read '{}': it is {}", path,
                              S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
@@ -105,21 +62,47 @@ struct stat StatusForReading(const Descriptor& file, const std::string& path, bo
   return status;
 }
 
-// A name beside `path` that no other writer uses.
-std::string TemporaryName(const std::string& path) {
-  static std::atomic<uint32_t> count{0};
-  return fmt::format("{}.tmp-{:x}-{:x}-{:x}", path, getpid(), count++,
-                     std::chrono::system_clock::now().time_since_epoch().count() & 0xffffffff);
+// A writer holds a lock on its temporary file, so one that can be locked has lost its writer. Only
+// the holder of the lock removes or renames one.
+constexpr std::string_view kTemporaryMark = ".tmp-";
+
+Path TemporaryName(const Path& path, int number) {
+  return path + fmt::format("{}{}", kTemporaryMark, number);
+}
+
+bool IsNamed(const Descriptor& file, const Path& path) {
+  struct stat own {};
+  const std::optional<struct stat> named = Status(path);
+  return named && fstat(file.get(), &own) == 0 && own.st_dev == named->st_dev &&
+         own.st_ino == named->st_ino;
+}
+
+bool RemoveIfAbandoned(const Path& temporary) {
+  const Descriptor file = TryOpen(temporary, O_RDWR | O_NONBLOCK | O_NOFOLLOW);
+  return file.get() >= 0 && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && IsNamed(file, temporary) &&
+         unlink(temporary.ForWriting()) == 0;
+}
+
+// Gives `create` the first name beside `path` that no living writer has, so that killed ones cannot
+// pile up. Nothing if it fails, with errno set, for another reason than EEXIST.
+template <class F>
+std::optional<Path> CreateTemporary(const Path& path, F create) {
+  for (int number = 0;;) {
+    Path temporary = TemporaryName(path, number);
+    if (create(temporary)) return temporary;
+    if (errno != EEXIST) return std::nullopt;
+    if (!RemoveIfAbandoned(temporary)) ++number;
+  }
 }
 
 // Where an existing path leads, so that a symbolic link is written through and not replaced.
-std::string Resolved(const std::string& path) {
-  const std::unique_ptr<char, decltype(&std::free)> resolved(realpath(Local(path), nullptr),
+Path Resolved(const Path& path) {
+  const std::unique_ptr<char, decltype(&std::free)> resolved(realpath(path.ForReading(), nullptr),
                                                              &std::free);
-  return resolved ? resolved.get() : path;
+  return resolved ? path.Other(resolved.get()) : path;
 }
 
-void CopyFile(const std::string& from, const std::string& to) {
+void CopyFile(const Path& from, const Path& to) {
   const InputFile source(from);
   AtomicFile copy(to);
   for (int64_t at = 0; at < source.size(); at += kBufferBytes) {
@@ -130,27 +113,15 @@ void CopyFile(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-const ScopedFileAccess*& ScopedFileAccess::Innermost() {
-  thread_local const ScopedFileAccess* innermost = nullptr;
-  return innermost;
-}
-
-std::vector<const FileAccess*> ScopedFileAccess::InForce() {
-  std::vector<const FileAccess*> all;
-  for (const ScopedFileAccess* scope = Innermost(); scope != nullptr; scope = scope->outer_)
-    all.push_back(scope->access_);
-  return all;
-}
-
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer before we could refuse it.
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)),
-      descriptor_(Open(path_, O_RDONLY | O_NONBLOCK)),
-      size_(StatusForReading(descriptor_, path_, false).st_size) {}
+InputFile::InputFile(const Path& path)
+    : path_(path.text()),
+      descriptor_(Open(path, O_RDONLY | O_NONBLOCK)),
+      size_(StatusForReading(descriptor_, path, false).st_size) {}
 
 void InputFile::RequireRange(int64_t offset, int64_t count) const {
   if (offset < 0 || count < 0 || offset > size_ || count > size_ - offset) {
@@ -179,22 +150,31 @@ std::string InputFile::ReadAt(int64_t offset, int64_t count) const {
   return bytes;
 }
 
-AtomicFile::AtomicFile(const std::string& path) : path_(path) {
-  RequireWriting(path);
-  const std::optional<struct stat> old = Status(path);
+AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
+  path_.ForWriting();
+  const std::optional<struct stat> old = Status(path_);
   if (old && !S_ISREG(old->st_mode)) {
-    descriptor_ = Open(path, O_WRONLY);
+    descriptor_ = Open(path_, O_WRONLY);
     return;
   }
-  if (old) path_ = Resolved(path);
-  temporary_ = TemporaryName(path_);
-  descriptor_ = TryOpen(temporary_, O_WRONLY | O_CREAT | O_EXCL);
-  if (descriptor_.get() < 0) ThrowErrno("write", path);
+  if (old) path_ = Resolved(path_);
+  temporary_ = CreateTemporary(path_, [&](const Path& name) {
+    descriptor_ = TryOpen(name, O_WRONLY | O_CREAT | O_EXCL);
+    if (descriptor_.get() < 0) return false;
+    Uninterrupted([&] { return flock(descriptor_.get(), LOCK_EX); });
+    if (IsNamed(descriptor_, name)) return true;
+    errno = EEXIST;  // Another writer took it for abandoned before it was locked.
+    return false;
+  });
+  if (!temporary_) ThrowErrno("write", path_.text());
   if (old) fchmod(descriptor_.get(), old->st_mode & 0777);
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) TryRemove(temporary_);
+  try {
+    if (temporary_ && IsNamed(descriptor_, *temporary_)) TryRemove(*temporary_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the folder has moved out of reach.
+  }
 }
 
 void AtomicFile::Append(std::string_view bytes) {
@@ -211,28 +191,33 @@ void AtomicFile::Write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         Uninterrupted([&] { return write(descriptor_.get(), bytes.data(), bytes.size()); });
-    if (count < 0) ThrowErrno("write", path_);
+    if (count < 0) ThrowErrno("write", path_.text());
     bytes.remove_prefix(count);
   }
 }
 
-const std::string& AtomicFile::Stage() {
+const Path& AtomicFile::Stage() {
   Write(std::exchange(pending_, {}));
   // EINVAL: this kind of file has nothing to sync.
   if (Uninterrupted([&] { return fsync(descriptor_.get()); }) != 0 && errno != EINVAL) {
-    ThrowErrno("write", path_);
+    ThrowErrno("write", path_.text());
   }
-  return temporary_;
+  if (!temporary_) return path_;
+  // Where machines do not see each other's locks, the name may have been taken over.
+  if (!IsNamed(descriptor_, *temporary_))
+    throw Aborted("cannot write '{}': another process is writing it too", path_);
+  return *temporary_;
 }
 
 void AtomicFile::Commit() {
-  if (Stage().empty()) return;
-  RenameFile(temporary_, path_);
-  temporary_.clear();
-  SyncFolder(ParentFolder(path_));
+  const Path& staged = Stage();
+  if (!temporary_) return;
+  RenameFile(staged, path_);
+  temporary_.reset();
+  SyncFolder(path_.Parent());
 }
 
-std::string ReadFile(const std::string& path) {
+std::string ReadFile(const Path& path) {
   const Descriptor file = Open(path, O_RDONLY);
   // The size is a hint: pipes and /proc have none. The spare byte lets a read find the end.
   std::string bytes(StatusForReading(file, path, true).st_size + 1, '\0');
@@ -241,7 +226,7 @@ std::string ReadFile(const std::string& path) {
     if (size == bytes.size()) bytes.resize(std::max(2 * size, kBufferBytes));
     const ssize_t count =
         Uninterrupted([&] { return read(file.get(), &bytes[size], bytes.size() - size); });
-    if (count < 0) ThrowErrno("read", path);
+    if (count < 0) ThrowErrno("read", path.text());
     if (count == 0) break;
     size += count;
   }
@@ -249,7 +234,7 @@ std::string ReadFile(const std::string& path) {
   return bytes;
 }
 
-void WriteFileAtomically(const std::string& path, std::string_view bytes) {
+void WriteFileAtomically(const Path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.Append(bytes);
   file.Commit();
@@ -261,79 +246,87 @@ void RefuseGitLfsPointer(const std::string& path, std::string_view start) {
   }
 }
 
-bool PathExists(const std::string& path) {
+bool PathExists(const Path& path) {
   if (Status(path)) return true;
-  if (errno == EACCES) ThrowErrno("look for", path);
+  if (errno == EACCES) ThrowErrno("look for", path.text());
   return false;
 }
 
-bool IsFolder(const std::string& path) {
+bool IsFolder(const Path& path) {
   const std::optional<struct stat> status = Status(path);
   return status && S_ISDIR(status->st_mode);
 }
 
-bool IsSameFile(const std::string& a, const std::string& b) { return Resolved(a) == Resolved(b); }
+bool IsSameFile(const Path& a, const Path& b) { return Resolved(a).text() == Resolved(b).text(); }
 
-std::string ParentFolder(const std::string& path) {
-  const std::string_view local = Local(path);
-  const size_t slash = local.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(local.substr(0, std::max<size_t>(slash, 1)));
-}
-
-std::vector<std::string> MatchingPaths(const std::string& pattern) {
+std::vector<Path> MatchingPaths(const Path& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
-  if (glob(Local(pattern), GLOB_NOSORT, nullptr, &found) != 0) return {};
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::ranges::sort(paths);
+  std::vector<Path> paths;
+  if (glob(pattern.ForReading(), GLOB_NOSORT, nullptr, &found) != 0) return paths;
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
+    paths.push_back(pattern.Other(path));
+  std::ranges::sort(paths, {}, &Path::text);
   return paths;
 }
 
-void CreateFolders(const std::string& path) {
+void CreateFolders(const Path& path) {
   if (IsFolder(path)) return;
-  RequireWriting(path);
-  if (const std::string parent = ParentFolder(path); parent != path) CreateFolders(parent);
-  if (mkdir(Local(path), 0777) == 0) return;
+  const char* local = path.ForWriting();
+  if (const Path parent = path.Parent(); parent.text() != path.text()) CreateFolders(parent);
+  if (mkdir(local, 0777) == 0) return;
   const int number = errno;
-  if (!IsFolder(path)) ThrowErrno("make the folder", path, number == EEXIST ? ENOTDIR : number);
+  if (!IsFolder(path))
+    ThrowErrno("make the folder", path.text(), number == EEXIST ? ENOTDIR : number);
 }
 
-void RenameFile(const std::string& from, const std::string& to) {
-  RequireWriting(to);
-  if (std::rename(Local(from), Local(to)) == 0) return;
+void RenameFile(const Path& from, const Path& to) {
+  if (std::rename(from.ForWriting(), to.ForWriting()) == 0) return;
   const int number = errno;
-  if (number != EXDEV) ThrowErrno(fmt::format("move '{}' to", from), to, number);
+  if (number != EXDEV) ThrowErrno(fmt::format("move '{}' to", from), to.text(), number);
   CopyFile(from, to);
   TryRemove(from);
 }
 
-void LinkFile(const std::string& from, const std::string& to) {
-  RequireWriting(to);
-  const std::string temporary = TemporaryName(to);
-  if (linkat(AT_FDCWD, Local(from), AT_FDCWD, Local(temporary), AT_SYMLINK_FOLLOW) != 0) {
-    return CopyFile(from, to);
-  }
-  const int number = std::rename(Local(temporary), Local(to)) == 0 ? 0 : errno;
-  TryRemove(temporary);  // A rename between two links to one file leaves both.
-  if (number != 0) ThrowErrno("write", to, number);
+void LinkFile(const Path& from, const Path& to) {
+  const std::optional<Path> temporary = CreateTemporary(to, [&](const Path& name) {
+    return linkat(AT_FDCWD, from.ForReading(), AT_FDCWD, name.ForWriting(), AT_SYMLINK_FOLLOW) == 0;
+  });
+  if (!temporary) return CopyFile(from, to);
+  const int number = std::rename(temporary->ForWriting(), to.ForWriting()) == 0 ? 0 : errno;
+  TryRemove(*temporary);  // A rename between two links to one file leaves both.
+  if (number != 0) ThrowErrno("write", to.text(), number);
 }
 
-void TryRemove(const std::string& path) noexcept {
+void TryRemove(const Path& path) noexcept {
   try {
-    RequireWriting(path);
-    std::remove(Local(path));
+    std::remove(path.ForWriting());
   } catch (const Error&) {
-    return;  // No file has such a path.
+    return;  // No file that may be removed has such a path.
   }
 }
 
-void SyncFolder(const std::string& path) {
+// libstdc++'s directory_iterator ends the process if an allocation fails.
+void RemoveAbandonedFiles(const Path& prefix) {
+  const Path folder = prefix.Parent();
+  const std::string start = prefix.text().substr(prefix.text().rfind('/') + 1);
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.ForWriting()), closedir);
+  while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    const size_t mark = name.rfind(kTemporaryMark);
+    if (name.starts_with(start) && mark != std::string::npos && entry->d_type != DT_LNK &&
+        name.find_first_not_of("0123456789abcdef-", mark + kTemporaryMark.size()) ==
+            std::string::npos)
+      RemoveIfAbandoned(folder + "/" + name);
+  }
+}
+
+void SyncFolder(const Path& path) {
   const Descriptor folder = TryOpen(path, O_RDONLY | O_DIRECTORY);
   if (folder.get() >= 0) Uninterrupted([&] { return fsync(folder.get()); });
 }
 
-Descriptor LockFolder(const std::string& path) {
+Descriptor LockFolder(const Path& path) {
   Descriptor folder = TryOpen(path, O_RDONLY | O_DIRECTORY);
   if (folder.get() >= 0) Uninterrupted([&] { return flock(folder.get(), LOCK_EX); });
   return folder;

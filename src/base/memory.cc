@@ -8,6 +8,7 @@
 
 #include "base/budget.h"
 #include "base/error.h"
+#include "base/page_release.h"
 
 #ifdef ANABRANCH_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
@@ -43,9 +44,16 @@ std::byte* AlignUp(std::byte* pointer, size_t alignment) {
 // It stands just before an aligned block.
 struct BlockHeader {
   void* raw;
-  size_t charged;
+  size_t bytes : 63;
+  size_t is_charged : 1;
 };
 static_assert(sizeof(BlockHeader) <= alignof(std::max_align_t));
+
+// Smaller blocks are too frequent to count, and too small to matter.
+constexpr size_t kFewestMeteredBytes = 1024;
+thread_local int64_t metered_bytes = 0;
+
+constexpr size_t kFewestReleasedBytes = 64 << 10;
 
 struct ScratchStack {
   AlignedArray<std::byte> memory;
@@ -79,7 +87,8 @@ void* AllocateAligned(size_t bytes) {
     ThrowExhausted(bytes);
   }
   std::byte* aligned = AlignUp(raw + sizeof(BlockHeader), kAlignment);
-  reinterpret_cast<BlockHeader*>(aligned)[-1] = {raw, charged};
+  reinterpret_cast<BlockHeader*>(aligned)[-1] = {raw, bytes, charged != 0};
+  if (bytes >= kFewestMeteredBytes) metered_bytes += static_cast<int64_t>(bytes);
   ASAN_POISON_MEMORY_REGION(raw, aligned - raw);
   ASAN_POISON_MEMORY_REGION(aligned + bytes, raw + kAlignment - aligned);
   if (bytes >= kHugePage) {
@@ -93,9 +102,18 @@ void FreeAligned(void* memory) noexcept {
   if (memory == nullptr) return;
   BlockHeader* header = static_cast<BlockHeader*>(memory) - 1;
   ASAN_UNPOISON_MEMORY_REGION(header, sizeof(BlockHeader));
-  Refund(header->charged);
+  const size_t bytes = header->bytes;
+  if (header->is_charged) Refund(bytes + kAlignment);
+  if (bytes >= kFewestMeteredBytes) metered_bytes -= static_cast<int64_t>(bytes);
+  if (bytes >= kFewestReleasedBytes && ScopedPageRelease::IsInForce()) ReleasePages(memory, bytes);
   std::free(header->raw);
 }
+
+ScopedMemoryMeter::ScopedMemoryMeter() : start_(metered_bytes) {}
+
+ScopedMemoryMeter::~ScopedMemoryMeter() { metered_bytes = start_; }
+
+size_t ScopedMemoryMeter::bytes() const { return std::max<int64_t>(0, metered_bytes - start_); }
 
 void ReleasePages(void* memory, size_t bytes) noexcept {
   const size_t page = getpagesize();
@@ -113,6 +131,7 @@ void* PushScratch(size_t bytes) {
   const size_t demand = stack.demand + footprint;
   if (demand <= kLargestScratchStack) stack.peak_demand = std::max(stack.peak_demand, demand);
   if (stack.used == 0 && stack.peak_demand > stack.memory.size()) {
+    const ScopedMemoryMeter of_the_thread;
     stack.memory = AlignedArray<std::byte>(stack.peak_demand);
   }
   void* memory = nullptr;

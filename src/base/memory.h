@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace ab {
 
@@ -27,6 +28,21 @@ constexpr T RoundUp(T value, std::type_identity_t<T> multiple) {
 void* AllocateAligned(size_t bytes);
 void FreeAligned(void* memory) noexcept;
 
+// Counts the aligned memory that this thread allocates, and does not free, during a scope. An inner
+// meter hides from the outer ones what belongs to another owner. Tiny blocks are not counted.
+class ScopedMemoryMeter {
+ public:
+  ScopedMemoryMeter();
+  ScopedMemoryMeter(const ScopedMemoryMeter&) = delete;
+  ScopedMemoryMeter& operator=(const ScopedMemoryMeter&) = delete;
+  ~ScopedMemoryMeter();
+
+  size_t bytes() const;
+
+ private:
+  int64_t start_;
+};
+
 // Gives the whole pages within a block back to the system. They read as zeros afterwards.
 void ReleasePages(void* memory, size_t bytes) noexcept;
 
@@ -42,6 +58,13 @@ class AlignedArray {
   AlignedArray() = default;
   explicit AlignedArray(size_t size)
       : data_(static_cast<T*>(AllocateAligned(ByteCount(size, sizeof(T))))), size_(size) {}
+
+  AlignedArray(AlignedArray&& other) noexcept { *this = std::move(other); }
+  AlignedArray& operator=(AlignedArray&& other) noexcept {
+    data_ = std::move(other.data_);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
 
   T* data() { return data_.get(); }
   const T* data() const { return data_.get(); }

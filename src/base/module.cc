@@ -6,6 +6,13 @@
 #include "base/file.h"
 
 namespace ab {
+namespace {
+
+Path PathOfModule(std::string_view name) {
+  return Path::OfHost(OwnLibraryPath()).Parent() + fmt::format("/libanabranch_{}.so", name);
+}
+
+}  // namespace
 
 std::string OwnLibraryPath() {
   Dl_info self{};
@@ -13,10 +20,10 @@ std::string OwnLibraryPath() {
   return self.dli_fname;
 }
 
+bool HasModule(std::string_view name) { return PathExists(PathOfModule(name)); }
+
 void* LoadModule(std::string_view name, std::string_view for_what, const char* entry) {
-  const std::string path =
-      fmt::format("{}/libanabranch_{}.so", ParentFolder(OwnLibraryPath()), name);
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* module = dlopen(PathOfModule(name).ForReading(), RTLD_NOW | RTLD_LOCAL);
   void* symbol = module == nullptr ? nullptr : dlsym(module, entry);
   if (symbol == nullptr) {
     throw FailedPrecondition(

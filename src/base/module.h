@@ -9,6 +9,8 @@ namespace ab {
 // The file that this code was loaded from.
 std::string OwnLibraryPath();
 
+bool HasModule(std::string_view name);
+
 // The entry point of libanabranch_<name>.so, which stays loaded. Throws FAILED_PRECONDITION, naming
 // the module and what it is `for_what`, if it cannot be loaded.
 void* LoadModule(std::string_view name, std::string_view for_what, const char* entry);

@@ -7,22 +7,11 @@
 #include <mutex>
 #include <thread>
 
+#include "base/fork.h"
 #include "base/start_thread.h"
 #include "base/threads.h"
 
 namespace ab {
-namespace {
-
-// How many forks lie between the first process and this one.
-int ForkDepth() {
-  static std::atomic<int> depth = [] {
-    pthread_atfork(nullptr, nullptr, [] { ++depth; });
-    return 0;
-  }();
-  return depth.load(std::memory_order_relaxed);
-}
-
-}  // namespace
 
 struct TaskQueue::State {
   const int fork_depth = ForkDepth();

@@ -12,7 +12,9 @@
 #include <mutex>
 #include <thread>
 
+#include "base/cores.h"
 #include "base/cpu.h"
+#include "base/fork.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/start_thread.h"
@@ -36,6 +38,7 @@ thread_local int thread_limit = kMaxThreads;
 // that a tiny model touches no shared memory.
 constexpr int kNotSharing = -1;
 thread_local int claim = kNotSharing;
+thread_local int cores_of_claim = 0;  // How many the thread could use when it made its claim.
 
 struct Job;
 class Worker;
@@ -84,11 +87,20 @@ class alignas(kAlignment) Worker {
   // False if the system refuses a thread.
   bool Start() {
     try {
-      StartThread([this] { Serve(); }).detach();
+      std::thread thread = StartThread([this] { Serve(); });
+      thread_ = thread.native_handle();
+      thread.detach();
       return true;
     } catch (const std::exception&) {
       return false;
     }
+  }
+
+  void AlsoRunOn(const cpu_set_t& cores) const {
+    cpu_set_t all;
+    if (pthread_getaffinity_np(thread_, sizeof all, &all) != 0) return;
+    CPU_OR(&all, &all, &cores);
+    pthread_setaffinity_np(thread_, sizeof all, &all);
   }
 
   bool Offer(Share& share) {
@@ -136,6 +148,7 @@ class alignas(kAlignment) Worker {
   std::atomic<bool> asleep_{false};
   std::mutex mutex_;
   std::condition_variable wake_;
+  pthread_t thread_{};
 };
 
 class Pool {
@@ -154,6 +167,7 @@ class Pool {
   void Run(Job& job) {
     const std::span<Share> offered = job.shares.subspan(1);
     const size_t workers = Grow(offered.size());
+    ShareCallersCores(workers);
     size_t candidate = 0;
     for (Share& share : offered) {
       job.helpers.fetch_add(1, std::memory_order_relaxed);
@@ -192,6 +206,19 @@ class Pool {
     return size_;
   }
 
+  // A worker is born with the affinity of whoever started it, but serves every caller. So it may
+  // run wherever one of them may.
+  void ShareCallersCores(size_t workers) {
+    thread_local cpu_set_t shared{};
+    thread_local std::pair<int, size_t> shared_with{};
+    const cpu_set_t& own = AvailableCores().mask;
+    if (CPU_EQUAL(&own, &shared) && shared_with == std::pair(ForkDepth(), workers)) return;
+    shared = own;
+    shared_with = {ForkDepth(), workers};
+    const std::lock_guard lock(mutex_);
+    for (size_t i = 0; i < workers; ++i) workers_[i]->AlsoRunOn(own);
+  }
+
   std::mutex mutex_;
   std::atomic<size_t> size_{0};
   std::array<std::unique_ptr<Worker>, kMaxThreads> workers_;
@@ -221,11 +248,15 @@ void RunOnThreads(int threads, int64_t count, FunctionRef<void(int64_t)> task) {
 
 int ThreadLimit() {
   if (thread_limit == 1 && claim != 0) return 1;
-  const int cores = AvailableCores();
+  int cores = cores_of_claim;
+  if (claim <= 0) cores = thread_limit == 1 ? 1 : AvailableCores().count;
   const int limit = std::min(thread_limit, cores);
   if (claim == kNotSharing) return limit;
   std::atomic<int>& claims = Pool::Get().claims();
-  if (claim == 0) claims.fetch_add(claim = limit, std::memory_order_relaxed);
+  if (claim == 0) {
+    cores_of_claim = cores;
+    claims.fetch_add(claim = limit, std::memory_order_relaxed);
+  }
   const int share = claim * cores / std::max(cores, claims.load(std::memory_order_relaxed));
   return std::clamp(share, 1, limit);
 }

@@ -10,8 +10,8 @@
 
 namespace ab {
 
-// How many threads, this one included, a job started from this thread may use. It is 1 inside a
-// task, so nested jobs run in place.
+// How many threads, this one included, a job started from this thread may use: at most as many as
+// this thread has cores to run on. It is 1 inside a task, so nested jobs run in place.
 int ThreadLimit();
 
 // Lowers this thread's ThreadLimit for a scope. A limit of zero or less changes nothing.

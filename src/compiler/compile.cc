@@ -29,13 +29,16 @@ CompileOptions AsOptimizersAllow(CompileOptions options) {
   return options;
 }
 
-Program Specialise(Program& bound, std::span<const Shape> shapes, const CompileOptions& options) {
+Program Specialise(const Program& bound, std::span<const Shape> shapes,
+                   const CompileOptions& options) {
   Program program;
+  std::set<const Variable*> reshaped;
   do {
     program = bound;
+    ForgetShapes(program, reshaped);
     for (size_t i = 0; i < shapes.size(); ++i) program.values[program.inputs[i]].shape = shapes[i];
     Fold(program, {.infer_shapes = true, .evaluate = options.fold});
-  } while (ForgetReassignedShapes(program, bound));
+  } while (FindReshapedVariables(program, reshaped));
   Prune(program);
   options.Show("specialise", program);
   if (options.fuse) {

@@ -33,7 +33,8 @@ struct CompileOptions {
 // Without the passes that a plugin has turned off.
 CompileOptions AsOptimizersAllow(CompileOptions options);
 
-// `bound` for inputs of these shapes, fused. It may make `bound` assume less of its variables.
-Program Specialise(Program& bound, std::span<const Shape> shapes, const CompileOptions& options);
+// `bound` for inputs of these shapes, fused.
+Program Specialise(const Program& bound, std::span<const Shape> shapes,
+                   const CompileOptions& options);
 
 }  // namespace ab

@@ -112,7 +112,7 @@ class Folder {
       output.value = {};
       output_tensors.push_back(&output.value);
     }
-    prepared.Run(input_tensors, output_tensors, {});
+    prepared.Run(input_tensors, output_tensors, Environment::Sealed());
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i].shape = outputs[i].value.shape();
       fact(step.outputs[i]) = std::move(outputs[i]);

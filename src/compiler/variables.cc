@@ -128,8 +128,8 @@ std::vector<Assumption> BindVariables(Program& program, const Environment& envir
   return assumptions;
 }
 
-bool ForgetReassignedShapes(const Program& specialised, Program& bound) {
-  std::set<const Variable*> reassigned;
+bool FindReshapedVariables(const Program& specialised, std::set<const Variable*>& reshaped) {
+  const size_t known = reshaped.size();
   ForEachProgram(specialised, [&](const Program& program) {
     for (const Step& step : program.steps) {
       if (step.kind != Step::Kind::kOp || step.instance->op->effect != Effect::kReplacesVariable) {
@@ -140,15 +140,18 @@ bool ForgetReassignedShapes(const Program& specialised, Program& bound) {
       if (variable && handle.contents &&
           (step.inputs.size() < 2 ||
            program.values[step.inputs[1]].shape != handle.contents->shape)) {
-        reassigned.insert(variable.get());
+        reshaped.insert(variable.get());
       }
     }
   });
-  if (reassigned.empty()) return false;
+  return reshaped.size() > known;
+}
+
+void ForgetShapes(Program& bound, const std::set<const Variable*>& variables) {
+  if (variables.empty()) return;
   SetContents(bound, [&](const Variable& variable, Fact& handle) {
-    if (reassigned.contains(&variable)) handle.contents = nullptr;
+    if (variables.contains(&variable)) handle.contents = nullptr;
   });
-  return true;
 }
 
 }  // namespace ab

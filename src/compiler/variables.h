@@ -39,8 +39,9 @@ void BindHandles(Program& program, const Environment& environment, bool fold_con
 std::vector<Assumption> BindVariables(Program& program, const Environment& environment,
                                       const Unsteady& unsteady, bool fold_constants);
 
-// Makes `bound` forget the shape of each variable to which `specialised`, made from it, may assign
-// another. False if there was none, and so `specialised` is right.
-bool ForgetReassignedShapes(const Program& specialised, Program& bound);
+// Adds each variable whose shape the program relies on, but to which it may assign another. False
+// if there was no new one, and so the program is right.
+bool FindReshapedVariables(const Program& specialised, std::set<const Variable*>& reshaped);
+void ForgetShapes(Program& bound, const std::set<const Variable*>& variables);
 
 }  // namespace ab

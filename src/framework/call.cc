@@ -1,6 +1,7 @@
 #include "framework/call.h"
 
 #include "base/cancellation.h"
+#include "framework/confinement.h"
 
 namespace ab {
 
@@ -19,6 +20,11 @@ bool Environment::Await(std::unique_lock<std::mutex>& lock, std::condition_varia
     if (std::chrono::duration<double>(Clock::now() - start).count() >= seconds) return false;
   }
   return true;
+}
+
+Path Call::PathOf(std::string text) const {
+  if (!instance_.op->uses_files) throw Internal("the op must be marked UsesFiles");
+  return {std::move(text), WithinConfinement(instance_, environment_.files)};
 }
 
 Tensor& Call::Allocate(int index, const Shape& shape) {

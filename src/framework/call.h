@@ -4,10 +4,12 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string_view>
 
+#include "base/path.h"
 #include "framework/instance.h"
 #include "tensor/tensor.h"
 
@@ -20,13 +22,22 @@ class Resources;
 struct Environment {
   using Clock = std::chrono::steady_clock;
 
+  // For work that is no part of a run, such as folding constants. It can reach no file.
+  static Environment Sealed(Resources* resources = nullptr) {
+    return {FileAccess::None(), resources};
+  }
+
+  // It has no default, so nothing runs until someone has said what it may do.
+  std::reference_wrapper<const FileAccess> files;
   Resources* resources = nullptr;         // The session's, or the eager device's.
   Resources* shared_resources = nullptr;  // Common to all devices of the context.
   std::string_view device{};
   Cancellation* cancellation = nullptr;  // May be null.
   Clock::time_point deadline = Clock::time_point::max();
 
-  int64_t step_id = -1;  // Tells apart the runs that exchange tensors with other tasks.
+  // Tells apart the runs that exchange tensors with other tasks.
+  static constexpr int64_t kNoStep = -1;
+  int64_t step_id = kNoStep;
 
   // Throws CANCELLED or DEADLINE_EXCEEDED if the run should stop.
   void CheckAlive() const;
@@ -56,6 +67,11 @@ class Call {
   const Tensor& input(int index) const { return *inputs_[index]; }
   // Already allocated, with the shape that the rule gave, unless the op AllocatesOutputs.
   Tensor& output(int index) const { return *outputs_[index]; }
+
+  // For an op that is marked UsesFiles: a path with this run's permissions. The second takes it
+  // from an input of one string.
+  Path PathOf(std::string text) const;
+  Path PathIn(int index) const { return PathOf(std::string(input(index).scalar<String>().view())); }
 
   // The rest is for ops that are marked AllocatesOutputs. Only they may keep an input or pass it
   // on, because other ops' inputs may lie in memory that the plan reuses.

@@ -1,15 +1,19 @@
-// Keeps a model's ops to one folder. The rule is written into each op that could be given a path,
-// so that it holds wherever the op ends up: folded, inlined, differentiated or on another task.
+// Keeps a restricted model's ops to its folder after they have left its session: inlined,
+// differentiated or sent to another task, they run in someone else's Environment. So the rule is
+// written into each op that uses files.
 #pragma once
 
+#include "base/path.h"
 #include "framework/instance.h"
 
 namespace ab {
 
-// The instance, with leave to read inside `folder` and perhaps to write there.
-InstancePtr Confined(InstancePtr instance, const std::string& folder, bool may_write);
+// A restricted model may read inside its folder, and write nowhere.
+FileAccess::Rule RestrictedTo(std::string folder);
 
-// The kernel, held to what its instance says.
-Kernel WithConfinement(const OpInstance& instance, Kernel kernel);
+InstancePtr Confined(InstancePtr instance, const std::string& folder);
+
+// `access`, less what the instance has been denied.
+FileAccess WithinConfinement(const OpInstance& instance, const FileAccess& access);
 
 }  // namespace ab

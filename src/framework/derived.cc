@@ -1,8 +1,10 @@
 #include "framework/derived.h"
 
 #include <map>
-#include <mutex>
 #include <tuple>
+
+#include "base/fork.h"
+#include "base/memory.h"
 
 namespace ab::detail {
 namespace {
@@ -12,7 +14,7 @@ using Key = std::tuple<const void*, std::type_index, std::string>;
 struct Entry;
 
 struct Table {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<Key, std::weak_ptr<Entry>> entries;
 };
 
@@ -36,7 +38,7 @@ struct Entry {
 
   Key key;
   Tensor constant;  // While it is held, its address means these elements and no others.
-  std::mutex making;
+  Mutex making;
   std::shared_ptr<const void> result;
 };
 
@@ -55,6 +57,7 @@ std::shared_ptr<const void> Derive(const Tensor& constant, std::type_index type,
     if (!entry) slot = entry = std::make_shared<Entry>(key, constant);
   }
   const std::lock_guard lock(entry->making);
+  const ScopedMemoryMeter of_the_constant;  // It does not count towards the plan that asked first.
   if (!entry->result) entry->result = make();
   return {entry, entry->result.get()};
 }

@@ -36,6 +36,16 @@ Op Op::HasEffect(Effect effect) const {
   return *this;
 }
 
+Op Op::UsesFiles() const {
+  def_->uses_files = true;
+  return *this;
+}
+
+Op Op::NeedsCustomDevice() const {
+  def_->needs_custom_device = true;
+  return *this;
+}
+
 Op Op::MayBlock() const {
   def_->may_block = true;
   return *this;

@@ -8,12 +8,12 @@
 //         call.output(0).scalar<T>() = sum / 2;
 //       });
 //
-// framework/definition.h gives the language of the signature. Dtypes and attributes have been checked
-// against it before anything else runs.
+// framework/definition.h gives the language of the signature. Dtypes and attributes have been
+// checked against it before anything else runs.
 //
-// The shape rule (framework/site.h) checks the shapes and gives the outputs'. It is the only place that
-// does: it has run, on the real shapes, before a kernel is prepared. A kernel (framework/call.h) then
-// finds its outputs allocated, and is skipped if they are all empty.
+// The shape rule (framework/site.h) checks the shapes and gives the outputs'. It is the only place
+// that does: it has run, on the real shapes, before a kernel is prepared. A kernel
+// (framework/call.h) then finds its outputs allocated, and is skipped if they are all empty.
 //
 // An op with work to do once for each set of shapes, such as choosing an algorithm, reading
 // attributes or packing constant weights, uses Prepare and returns its kernel from there.
@@ -70,6 +70,12 @@ class Op {
 
   // The kernel may wait for another thread.
   Op MayBlock() const;
+
+  // The kernel reads or writes files, which it names through Call::PathOf.
+  Op UsesFiles() const;
+
+  // Only a custom device can run it, even if none of its inputs is there.
+  Op NeedsCustomDevice() const;
 
   // See framework/gradient.h.
   Op Gradient(GradientRule rule) const;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "base/fork.h"
 #include "framework/definition.h"
 
 namespace ab {
@@ -50,7 +51,7 @@ OpDef& RegisterOp(std::string definition) {
 }
 
 void RegisterLateOp(std::unique_ptr<OpDef> op) {
-  static std::mutex mutex;
+  static Mutex& mutex = *new Mutex;
   const std::lock_guard lock(mutex);
   if (FindOp(op->name()) != nullptr) throw AlreadyExists("there is an op {} already", op->name());
   late_ops = new LateOp{std::move(op), late_ops};

@@ -51,8 +51,10 @@ class OpDef {
   bool allocates_outputs = false;
   bool computes_in_float = false;
   bool may_block = false;
-  bool is_plugin =
-      false;  // Then nothing is known of what it does to the variables that it is given.
+  bool uses_files = false;
+  bool needs_custom_device = false;
+  // Then nothing is known of what it does to the variables that it is given.
+  bool is_plugin = false;
 
  private:
   std::string definition_;

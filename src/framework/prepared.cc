@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "framework/confinement.h"
 #include "framework/widen.h"
 
 namespace ab {
@@ -37,7 +36,6 @@ PreparedOp::PreparedOp(InstancePtr instance, std::span<const Fact* const> inputs
     if (HasNothingToCompute(*instance_, inferred_.outputs)) return;
     if (!op.prepare) throw Unimplemented("this op cannot run on its own");
     kernel_ = op.computes_in_float && NeedsWidening(site) ? PrepareWidened(site) : op.prepare(site);
-    kernel_ = WithConfinement(*instance_, std::move(kernel_));
     if (op.flops) flops_ = op.flops(site);
   } catch (const Error& error) {
     throw error.Within(instance_->Describe());

@@ -73,11 +73,11 @@ class DynamicOp {
 
 // Prepares and runs an op once.
 std::vector<Tensor> RunOnce(const InstancePtr& instance, std::vector<Tensor> inputs,
-                            const Environment& environment = {});
+                            const Environment& environment = Environment::Sealed());
 
 // The same by name, with attributes inferred from the inputs. For ops made of other ops, off the
 // hot path.
 std::vector<Tensor> RunOnce(std::string_view op, std::vector<Tensor> inputs, Attrs attrs = {},
-                            const Environment& environment = {});
+                            const Environment& environment = Environment::Sealed());
 
 }  // namespace ab

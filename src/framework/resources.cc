@@ -14,11 +14,27 @@ std::shared_ptr<Resource> Resources::FindOrCreateAny(
   return found->second;
 }
 
-std::shared_ptr<Resources> Resources::Mirror() const {
+void Resources::Remove(std::string_view container, std::string_view name) {
+  const std::pair<std::string, std::string> key(container, name);
+  std::unique_lock lock(mutex_);
+  const auto freed_unlocked = named_.extract(key);
+  lock.unlock();
+}
+
+uint64_t Resources::Changes() const {
+  const std::lock_guard lock(mutex_);
+  uint64_t sum = 0;
+  for (const auto& [key, resource] : named_) sum += resource->Changes();
+  return sum;
+}
+
+std::shared_ptr<Resources> Resources::Mirror(
+    FunctionRef<void(const ResourcePtr&, const ResourcePtr&)> note) const {
   auto mirrored = std::make_shared<Resources>();
   const std::lock_guard lock(mutex_);
   for (const auto& [key, resource] : named_) {
-    const std::shared_ptr<Resource> mirror = resource->Mirror();
+    const ResourcePtr mirror = resource->Mirror();
+    if (mirror) note(resource, mirror);
     mirrored->named_[key] = mirror ? mirror : resource;
   }
   return mirrored;

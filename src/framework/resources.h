@@ -4,11 +4,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/cache.h"
+#include "base/fork.h"
 #include "base/function_ref.h"
 #include "tensor/dtype.h"
 
@@ -18,6 +19,8 @@ class Resource : public Object {
  public:
   // What a replica of the model gets in place of this resource. Null: they share it.
   virtual std::shared_ptr<Resource> Mirror() const { return nullptr; }
+  // Grows with each change, if the resource counts them.
+  virtual uint64_t Changes() const { return 0; }
 };
 
 // What plugins' kernels may ask about their session or context: a ConfigProto and a
@@ -28,7 +31,7 @@ struct Origin {
 };
 
 // Named resources. A session has one set, and so has each device of an eager context.
-class Resources {
+class Resources : public std::enable_shared_from_this<Resources> {
  public:
   // The shared_name with which TensorFlow asks for a resource that has no name.
   static constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
@@ -45,8 +48,20 @@ class Resources {
     return typed;
   }
 
-  // A set with the same names, holding each resource's Mirror.
-  std::shared_ptr<Resources> Mirror() const;
+  void Remove(std::string_view container, std::string_view name);
+
+  // The sum of each resource's.
+  uint64_t Changes() const;
+
+  // A set with the same names, holding each resource's Mirror. `note` is shown each new one, after
+  // its original.
+  using ResourcePtr = std::shared_ptr<Resource>;
+  std::shared_ptr<Resources> Mirror(
+      FunctionRef<void(const ResourcePtr&, const ResourcePtr&)> note) const;
+
+  // For the plans that are made to run on these resources. docs/architecture.md has the bound.
+  static constexpr size_t kPlanBytes = size_t{64} << 20;
+  const std::shared_ptr<Cache> plans = std::make_shared<Cache>(kPlanBytes);
 
   Origin origin;  // Set in the resources that all devices share.
 
@@ -54,7 +69,7 @@ class Resources {
   std::shared_ptr<Resource> FindOrCreateAny(std::string_view container, std::string_view name,
                                             FunctionRef<std::shared_ptr<Resource>()> make);
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<Resource>> named_;
 };
 

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "base/fork.h"
 #include "framework/resources.h"
 #include "tensor/tensor.h"
 
@@ -39,7 +39,7 @@ class Variable final : public Resource {
   bool Destroy();
 
   // Keeps other threads out over several calls.
-  std::recursive_mutex& mutex() const { return mutex_; }
+  RecursiveMutex& mutex() const { return mutex_; }
   // For a write to the elements that went on after Update returned.
   void NoteWrite() { ++version_; }
 
@@ -49,6 +49,7 @@ class Variable final : public Resource {
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
   uint64_t shape_version() const { return shape_version_.load(std::memory_order_acquire); }
 
+  uint64_t Changes() const override { return version(); }
   std::string Describe() const override;
   std::shared_ptr<Resource> Mirror() const override;
 
@@ -56,7 +57,7 @@ class Variable final : public Resource {
   void RequireValue(DType dtype) const;
 
   const std::string name_;
-  mutable std::recursive_mutex mutex_;
+  mutable RecursiveMutex mutex_;
   Tensor value_;
   std::atomic<uint64_t> version_{0};
   std::atomic<uint64_t> shape_version_{0};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/derived.h"
+
 namespace ab {
 namespace {
 
@@ -22,6 +24,15 @@ Tensor Widened(const Tensor& tensor) {
 void RoundInto(const Tensor& wide, Tensor& narrow) {
   Dispatch<Narrow>(narrow.dtype(), [&]<class T> {
     std::ranges::transform(wide.values<float>(), narrow.data<T>(), [](float x) { return T(x); });
+  });
+}
+
+// One copy serves every shape, and gives way in turn to its packed form.
+std::shared_ptr<const Tensor> WidenedConstant(const Tensor& constant) {
+  return Derive<Tensor>(constant, "widened", [&] {
+    Tensor wide = Widened(constant);
+    wide.AllowShelving();
+    return wide;
   });
 }
 
@@ -73,8 +84,12 @@ bool NeedsWidening(const Site& site) {
 Kernel PrepareWidened(const Site& site) {
   std::vector<Fact> inputs(site.num_inputs());
   std::vector<const Fact*> addresses(site.num_inputs());
+  std::vector<std::shared_ptr<const Tensor>> constants;
   for (int i = 0; i < site.num_inputs(); ++i) {
-    inputs[i] = {Widened(site.dtype(i)), site.shape(i), Widened(site.fact(i).value)};
+    Tensor value = site.fact(i).value;
+    if (kSixteenBitFloats.contains(value.dtype()))
+      value = *constants.emplace_back(WidenedConstant(value));
+    inputs[i] = {Widened(site.dtype(i)), site.shape(i), std::move(value)};
     addresses[i] = &inputs[i];
   }
   std::vector<Fact> outputs(site.num_outputs());
@@ -83,7 +98,7 @@ Kernel PrepareWidened(const Site& site) {
   }
   InstancePtr wide = Widened(site.instance());
   Kernel kernel = wide->op->prepare(Site(*wide, addresses, outputs));
-  return [wide = std::move(wide), kernel = std::move(kernel),
+  return [wide = std::move(wide), kernel = std::move(kernel), constants = std::move(constants),
           inputs = std::move(inputs)](Call& call) { RunWidened(*wide, kernel, inputs, call); };
 }
 

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/fork.h"
 #include "format/proto/graph_def.h"
 
 namespace ab {
@@ -24,7 +24,7 @@ class Function {
 
  private:
   SerializedFunction serialized_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   mutable std::unique_ptr<const Signature> signature_;
 };
 
@@ -52,7 +52,7 @@ class FunctionLibrary {
   std::string Serialize() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<std::string, FunctionPtr, std::less<>> functions_;
   std::map<std::string, std::string> gradients_;
 };

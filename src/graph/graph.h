@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <span>
 #include <string>
@@ -11,9 +10,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/function_library.h"
+#include "base/fork.h"
 #include "framework/fact.h"
 #include "framework/instance.h"
+#include "graph/function_library.h"
 
 namespace ab {
 
@@ -107,7 +107,7 @@ class Graph {
   const std::shared_ptr<FunctionLibrary>& functions() const { return functions_; }
   Versions& versions() { return versions_; }
   const Versions& versions() const { return versions_; }
-  std::mutex& mutex() const { return mutex_; }
+  Mutex& mutex() const { return mutex_; }
 
  private:
   struct StringHash : std::hash<std::string_view> {
@@ -122,7 +122,7 @@ class Graph {
   Versions versions_{kGraphDefVersion};
   std::vector<InstancePtr> replaced_;
   std::atomic<int64_t> edits_{0};
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
 };
 
 // The UNIMPLEMENTED error for a run that needs these ops.

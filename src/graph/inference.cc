@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "base/cpu.h"
+#include "framework/prepared.h"
 #include "graph/order.h"
 #include "graph/partial_shape.h"
-#include "framework/prepared.h"
 
 namespace ab {
 namespace {

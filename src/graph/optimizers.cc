@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/fork.h"
 #include "graph/import.h"
 #include "graph/order.h"
 
@@ -10,7 +11,7 @@ namespace ab {
 namespace {
 
 struct OptimizerRegistry {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<std::shared_ptr<const GraphOptimizer>> all;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <thread>
 
 #include "base/limits.h"
@@ -73,11 +74,19 @@ void AllReduceOnMpi(const Exchange& exchange, const Tensor& input, Tensor& outpu
   });
 }
 
+// Open MPI and MPICH have different ABIs, and so a module each. MPICH's launcher and
+// `srun --mpi=pmi2` speak PMI, which Open MPI does not.
+std::string_view MpiModuleName() {
+  const bool speaks_pmi =
+      std::getenv("PMI_SIZE") != nullptr && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr;
+  return (speaks_pmi || !HasModule("mpi")) && HasModule("mpich") ? "mpich" : "mpi";
+}
+
 }  // namespace
 
 const MpiModule& Mpi() {
   static const MpiModule* const module =
-      reinterpret_cast<MpiEntry*>(LoadModule("mpi", "a collective on MPI", kMpiEntry))();
+      reinterpret_cast<MpiEntry*>(LoadModule(MpiModuleName(), "a collective on MPI", kMpiEntry))();
   if (module == nullptr) throw FailedPrecondition("MPI cannot be started");
   return *module;
 }

@@ -16,6 +16,7 @@ Op DefineForParallelDevice(std::string definition) {
         for (int i = 0; i < c.num_outputs(); ++i) c.SetShape(i, shape);
       })
       .AllocatesOutputs()
+      .NeedsCustomDevice()
       .Kernel([](Call&) {
         throw InvalidArgument(
             "this op packs or unpacks the tensors of a parallel device, and runs only on one");

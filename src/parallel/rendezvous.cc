@@ -17,11 +17,13 @@ std::string Rendezvous::Key(std::string_view from, uint64_t incarnation, std::st
 void Rendezvous::Send(const std::string& key, const Tensor& value, const Environment& environment) {
   const std::shared_ptr<Table> all = table();
   const std::lock_guard lock(all->mutex);
-  all->waiting[{environment.step_id, key}].push_back(value.Detached());
+  all->waiting[{StepOf(environment), key}].push_back(value.Detached());
   all->changed.notify_all();
 }
 
-Tensor Rendezvous::Receive(const std::string& key, const Environment& environment) {
+Tensor Rendezvous::Receive(const std::string& key, const Environment& asking) {
+  Environment environment = asking;
+  environment.step_id = StepOf(asking);
   std::unique_lock lock(mutex_);
   const Fetch fetch = fetch_;
   lock.unlock();
@@ -57,7 +59,8 @@ void Rendezvous::ShareTensorsWith(Rendezvous& other) {
   table_ = std::move(theirs);
 }
 
-void Rendezvous::SetFetch(Fetch fetch) {
+void Rendezvous::JoinCluster(int64_t eager_step, Fetch fetch) {
+  eager_step_ = eager_step;
   const std::lock_guard lock(mutex_);
   fetch_ = std::move(fetch);
 }

@@ -1,6 +1,7 @@
 // Where a tensor waits between the op that sends it and the one that receives it.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
@@ -23,14 +24,16 @@ class Rendezvous final : public Resource {
 
   // Both work within the environment's step. Tensors with one key arrive in order.
   void Send(const std::string& key, const Tensor& value, const Environment& environment);
-  Tensor Receive(const std::string& key, const Environment& environment);
+  Tensor Receive(const std::string& key, const Environment& asking);
 
   // Drops what the step has left.
   void EndStep(int64_t step_id);
 
-  // In a cluster, this is asked first. It gives no tensor for a key whose sender is this task.
+  // In a cluster, `fetch` is asked first. It gives no tensor for a key whose sender is this task.
+  // Ops that belong to no step of a function meet in `eager_step`, which for TensorFlow is the id
+  // of the client's context.
   using Fetch = std::function<Tensor(const std::string& key, const Environment&)>;
-  void SetFetch(Fetch fetch);
+  void JoinCluster(int64_t eager_step, Fetch fetch);
 
   // From now on, what is sent to either can be received from both.
   void ShareTensorsWith(Rendezvous& other);
@@ -45,10 +48,14 @@ class Rendezvous final : public Resource {
   };
 
   std::shared_ptr<Table> table();
+  int64_t StepOf(const Environment& environment) const {
+    return environment.step_id == Environment::kNoStep ? eager_step_.load() : environment.step_id;
+  }
 
   std::mutex mutex_;
   std::shared_ptr<Table> table_ = std::make_shared<Table>();
   Fetch fetch_;
+  std::atomic<int64_t> eager_step_{Environment::kNoStep};
 };
 
 }  // namespace ab

@@ -155,8 +155,8 @@ std::shared_ptr<Replicas::StartedOp> Replicas::StartExecute(const Operation& ope
       const Context::Device& device = context.GetDevice(*devices_[i]);
       const Operation& part = started->operations[i];
       started->outputs[i] = device.remote
-                                  ? device.remote->Promise(part, most_outputs)
-                                  : Context::PendingOutputs(part, *device.name, most_outputs);
+                                ? device.remote->Promise(part, most_outputs)
+                                : Context::PendingOutputs(part, *device.name, most_outputs);
     }
     started->outputs_are_promised = true;
   }

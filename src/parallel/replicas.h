@@ -3,11 +3,11 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/task_queue.h"
 #include "parallel/parallel_tensor.h"
 #include "runtime/eager/context.h"
@@ -57,9 +57,9 @@ class Replicas {
   const std::vector<const DeviceName*> devices_;
   const bool is_async_;
 
-  std::mutex order_;  // Held while an op takes its place in every component's queue.
+  Mutex order_;  // Held while an op takes its place in every component's queue.
   std::atomic<int> unfinished_{0};
-  std::mutex failures_mutex_;
+  Mutex failures_mutex_;
   std::vector<std::shared_ptr<StartedOp>> unreported_failures_;
   std::vector<TaskQueue> queues_;  // Last, so that they finish while the rest is alive.
 };

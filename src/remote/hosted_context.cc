@@ -47,7 +47,6 @@ Handles HostedContext::Run(Operation& operation, const Cancelled& is_cancelled) 
     HostedContext& host;
     const Cancellation* cancellation;
   } const running(*this, operation.cancellation().get());
-  const ScopedFileAccess access(&files_);
   return context_.ExecuteNow(operation, kMaxArity);
 }
 
@@ -102,7 +101,7 @@ wire::EnqueueResponse HostedContext::Enqueue(const wire::EnqueueRequest& request
       const auto& send = item.send_tensor();
       for (int i = 0; i < send.tensors_size(); ++i)
         StoreTensor({send.op_id(), i},
-             Handle::Of(ParseTensorProto(send.tensors(i)), LocalDevice(send.device_name())));
+                    Handle::Of(ParseTensorProto(send.tensors(i)), LocalDevice(send.device_name())));
     } else if (item.has_register_function()) {
       for (const std::string& function : item.register_function().library().function())
         Register(function);

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "base/file.h"
 #include "remote/protocol.h"
 #include "runtime/eager/context.h"
 
@@ -16,7 +15,7 @@ class HostedContext {
   using Cancelled = std::function<bool()>;
 
   HostedContext(const Config& config, std::string task, FileAccess files)
-      : context_(config, false), task_(std::move(task)), files_(std::move(files)) {}
+      : context_(config, false, std::move(files)), task_(std::move(task)) {}
 
   wire::EnqueueResponse Enqueue(const wire::EnqueueRequest& request, const Cancelled& is_cancelled);
   // `numbers`, unless empty, are what the client calls the outputs.
@@ -40,7 +39,6 @@ class HostedContext {
 
   Context context_;
   const std::string task_;
-  const FileAccess files_;
   std::atomic<bool> is_closed_{false};
   std::mutex mutex_;
   std::condition_variable ended_;

@@ -73,22 +73,24 @@ void Membership::Attach(Resources& shared) {
             "the leader gave {}, not {}", result, *member.output);
     CopyElements(result, 0, *member.output, 0, result.size());
   });
-  Rendezvous::Of(shared)->SetFetch([self, this](const std::string& key,
-                                                const Environment& environment) {
-    const size_t end = key.find(';');
-    const std::string sender =
-        end == std::string::npos ? cluster_.task : DeviceName::Of(key.substr(0, end)).Task();
-    if (sender == cluster_.task || !cluster_.addresses.contains(sender)) return Tensor();
-    wire::RecvTensorRequest request;
-    request.set_step_id(environment.step_id);
-    request.set_key(key);
-    return TensorIn(PeerOf(sender).Call(kRecvTensor, request, kDefaultWaitSeconds, &environment));
-  });
+  Rendezvous::Of(shared)->JoinCluster(
+      static_cast<int64_t>(context_id_),
+      [self, this](const std::string& key, const Environment& environment) {
+        const size_t end = key.find(';');
+        const std::string sender =
+            end == std::string::npos ? cluster_.task : DeviceName::Of(key.substr(0, end)).Task();
+        if (sender == cluster_.task || !cluster_.addresses.contains(sender)) return Tensor();
+        wire::RecvTensorRequest request;
+        request.set_step_id(environment.step_id);
+        request.set_key(key);
+        return TensorIn(
+            PeerOf(sender).Call(kRecvTensor, request, kDefaultWaitSeconds, &environment));
+      });
 }
 
 wire::CoordinationResponse Membership::Coordinate(wire::CoordinationRequest request) {
   request.set_task(cluster_.task);
-  if (leads()) return own_leader_->Coordinate(request, {});
+  if (leads()) return own_leader_->Coordinate(request, Environment::Sealed());
   const bool waits = request.verb() == wire::CoordinationRequest::GET ||
                      request.verb() == wire::CoordinationRequest::BARRIER;
   const double seconds = settings_.timeout_seconds + (waits ? Leader::SecondsToWait(request) : 0);

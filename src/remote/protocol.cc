@@ -22,12 +22,13 @@ std::string Setting(const char* name) {
 
 Settings Settings::FromEnvironment() {
   Settings settings;
-  if (const std::string folder = Setting("ANABRANCH_TLS"); !folder.empty()) {
+  if (const Path folder = Path::OfHost(Setting("ANABRANCH_TLS")); !folder.text().empty()) {
     settings.tls = {ReadFile(folder + "/ca.pem"), ReadFile(folder + "/cert.pem"),
                     ReadFile(folder + "/key.pem")};
     Require(!settings.tls.authority.empty(), "{}/ca.pem is empty", folder);
   }
   settings.allows_insecure = Setting("ANABRANCH_INSECURE") == "1";
+  settings.listen_host = Setting("ANABRANCH_LISTEN");
   settings.folder = Setting("ANABRANCH_WORKER_FOLDER");
   if (const std::string text = Setting("ANABRANCH_TIMEOUT"); !text.empty()) {
     settings.timeout_seconds = std::strtod(text.c_str(), nullptr);

@@ -38,6 +38,7 @@ struct Settings {
   Tls tls;
   bool allows_insecure = false;
   std::string folder;
+  std::string listen_host;
   double timeout_seconds = 20;
 };
 

@@ -40,11 +40,11 @@ Method MethodOf(const char* name, F handle) {
 // The same for `handle(request, environment)`, which waits.
 template <class Request, class F>
 Method WaitingMethodOf(const char* name, F handle) {
-  return MethodOf<Request>(
-      name, [handle](const Request& request, const std::function<bool()>& is_cancelled) {
-        Cancellation cancellation(is_cancelled);
-        return handle(request, Environment{.cancellation = &cancellation});
-      });
+  return MethodOf<Request>(name, [handle](const Request& request,
+                                          const std::function<bool()>& is_cancelled) {
+    Cancellation cancellation(is_cancelled);
+    return handle(request, Environment{.files = FileAccess::None(), .cancellation = &cancellation});
+  });
 }
 
 }  // namespace
@@ -58,13 +58,19 @@ Server::Server(ServerDef cluster, Settings settings)
   Require(colon != std::string::npos, "the address '{}' needs a port, as in localhost:2222",
           address_);
   const std::string host = address_.substr(0, colon);
-  if (cluster_.port != 0) address_ = fmt::format("{}:{}", host, cluster_.port);
-  if (!IsLoopback(host) && settings_.tls.authority.empty() && !settings_.allows_insecure) {
+  const std::string port =
+      cluster_.port != 0 ? std::to_string(cluster_.port) : address_.substr(colon + 1);
+  address_ = host + ":" + port;
+  // The name by which others know us may resolve to loopback here, or be a gateway's.
+  std::string own_host = IsLoopback(host) ? host : "[::]";
+  if (!settings_.listen_host.empty()) own_host = settings_.listen_host;
+  listen_address_ = own_host + ":" + port;
+  if (!IsLoopback(own_host) && settings_.tls.authority.empty() && !settings_.allows_insecure) {
     throw FailedPrecondition(
         "a worker runs whatever it is sent, so it does not listen on '{}' without TLS. Give it "
         "certificates with --tls or ANABRANCH_TLS, or on a network that you trust use --insecure "
         "or ANABRANCH_INSECURE=1.",
-        address_);
+        settings_.listen_host.empty() ? address_ : listen_address_);
   }
   target_ = "grpc://" + address_;
   Grpc();
@@ -74,11 +80,11 @@ void Server::Start() {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) throw FailedPrecondition("a server that was stopped cannot start again");
   if (listener_) return;
-  listener_ = Grpc().listen(address_, settings_.tls, Methods());
+  listener_ = Grpc().listen(listen_address_, settings_.tls, Methods());
   if (!listener_)
     throw Unavailable(
         "cannot listen on {}. The port may be taken, the host another, or the certificates wrong.",
-        address_);
+        listen_address_);
   target_ = fmt::format("grpc://{}:{}", address_.substr(0, address_.rfind(':')), listener_->port());
   reaper_ = StartThread([this] { CloseSilentContexts(); });
 }
@@ -106,6 +112,7 @@ void Server::CloseContexts(FunctionRef<bool(uint64_t, const Client&)> is_chosen)
   std::erase_if(clients_, [&](const auto& entry) {
     if (!is_chosen(entry.first, entry.second)) return false;
     closed.emplace_back(entry.second.context)->Close();
+    rendezvous_->EndStep(static_cast<int64_t>(entry.first));
     return true;
   });
 }
@@ -153,8 +160,8 @@ void Server::Attach(HostedContext& context, const std::string& server_def, uint6
 wire::CreateContextResponse Server::CreateContext(const wire::CreateContextRequest& request) {
   const auto context = std::make_shared<HostedContext>(
       cluster_.config, cluster_.task,
-      FileAccess{settings_.folder, true,
-                 "A worker reaches only the folder that --folder gives it."});
+      FileAccess::OfHost().Narrowed(
+          {settings_.folder, true, "A worker reaches only the folder that --folder gives it."}));
   Attach(*context, request.server_def(), request.context_id());
   CloseContexts([&](uint64_t id, const Client&) {
     return id == request.context_id() || request.clear_existing_contexts();
@@ -175,11 +182,7 @@ wire::TensorResponse Server::RecvTensor(const wire::RecvTensorRequest& request,
     throw Aborted("'{}' is to come from another task, or from this one before it restarted",
                   request.key());
   }
-  // For what an op outside any function sent, TensorFlow gives its context's id as the step.
-  std::unique_lock lock(mutex_);
-  if (!clients_.contains(static_cast<uint64_t>(request.step_id())))
-    environment.step_id = request.step_id();
-  lock.unlock();
+  environment.step_id = request.step_id();
   wire::TensorResponse response;
   response.set_tensor(EncodeTensor(rendezvous_->Receive(request.key(), environment)));
   return response;
@@ -196,15 +199,16 @@ std::vector<Method> Server::Methods() {
       MethodOf<wire::CreateContextRequest>(
           kCreateContext,
           [this](const auto& request, Cancelled) { return CreateContext(request); }),
-      MethodOf<wire::UpdateContextRequest>(
-          kUpdateContext,
-          [this](const auto& request, Cancelled) {
-            Attach(*RenewLease(request.context_id()).context, request.server_def(), request.context_id());
-            const std::lock_guard lock(mutex_);
-            if (clients_.contains(request.context_id()))
-              clients_[request.context_id()].view_id = request.context_view_id();
-            return Devices();
-          }),
+      MethodOf<wire::UpdateContextRequest>(kUpdateContext,
+                                           [this](const auto& request, Cancelled) {
+                                             Attach(*RenewLease(request.context_id()).context,
+                                                    request.server_def(), request.context_id());
+                                             const std::lock_guard lock(mutex_);
+                                             if (clients_.contains(request.context_id()))
+                                               clients_[request.context_id()].view_id =
+                                                   request.context_view_id();
+                                             return Devices();
+                                           }),
       MethodOf<wire::EnqueueRequest>(kEnqueue, enqueue),
       MethodOf<wire::EnqueueRequest>(kStreamingEnqueue, enqueue),
       MethodOf<wire::RunComponentFunctionRequest>(
@@ -227,7 +231,8 @@ std::vector<Method> Server::Methods() {
       MethodOf<ContextRequest>(kKeepAlive,
                                [this](const auto& request, Cancelled) {
                                  wire::KeepAliveResponse response;
-                                 response.set_context_view_id(RenewLease(request.context_id()).view_id);
+                                 response.set_context_view_id(
+                                     RenewLease(request.context_id()).view_id);
                                  return response;
                                }),
       MethodOf<ContextRequest>(kCloseContext,

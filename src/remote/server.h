@@ -13,8 +13,9 @@ namespace ab::remote {
 // One task of a cluster. It runs what clients send, with TensorFlow's protocol.
 class Server {
  public:
-  // Throws FAILED_PRECONDITION for an address that others can reach, unless the settings have TLS
-  // or allow doing without.
+  // It listens on every interface, unless its address in the cluster is a loopback one or the
+  // settings name a host. Throws FAILED_PRECONDITION if others could then reach it, unless the
+  // settings have TLS or allow doing without.
   Server(ServerDef cluster, Settings settings);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -53,7 +54,8 @@ class Server {
   const std::shared_ptr<Leader> leader_;
   // TensorFlow asks for a tensor without naming a context, so all of them send here.
   const std::shared_ptr<Rendezvous> rendezvous_ = std::make_shared<Rendezvous>();
-  std::string address_;
+  std::string address_;  // As the cluster knows it.
+  std::string listen_address_;
   std::string target_;
 
   std::mutex mutex_;

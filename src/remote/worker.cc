@@ -15,6 +15,16 @@ void Tenancy::MoveDropsTo(wire::EnqueueRequest& request) {
       handle.set_output_num(i);
     }
   }
+  // The client's own functions stay, as one may come back under its name on another flow.
+  for (auto at = registered.lower_bound(std::string(kExportedPrefix));
+       at != registered.end() && at->first.starts_with(kExportedPrefix);) {
+    if (!at->second.expired()) {
+      ++at;
+      continue;
+    }
+    request.add_queue()->mutable_remove_function()->set_name(at->first);
+    at = registered.erase(at);
+  }
 }
 
 Worker::Worker(const std::string& task, Terms terms, double seconds, bool clears_others)
@@ -145,13 +155,13 @@ void Worker::SendDrops() {
   wire::EnqueueRequest request;
   request.set_context_id(context_id_);
   current->MoveDropsTo(request);
-  const Environment environment{.cancellation = &closed_};
+  const Environment environment{.files = FileAccess::None(), .cancellation = &closed_};
   if (request.queue_size() > 0) peer()->Call(kEnqueue, request, timeout_seconds_ / 2, &environment);
 }
 
 // A worker that is frozen keeps its connections open, so only a question can tell.
 void Worker::Watch() {
-  const Environment environment{.cancellation = &closed_};
+  const Environment environment{.files = FileAccess::None(), .cancellation = &closed_};
   const std::chrono::duration<double> pause(std::min(timeout_seconds_ / 4, 0.5));
   for (std::unique_lock lock(mutex_);
        !closing_.wait_for(lock, pause, [&] { return closed_.requested(); }); lock.lock()) {

@@ -12,13 +12,18 @@
 
 namespace ab::remote {
 
+// How the functions that a client exports are named. No name is used twice.
+inline constexpr std::string_view kExportedPrefix = "anabranch_function_";
+
 // The client's context in one life of the worker's process. Tensors last no longer than it does.
 struct Tenancy {
   std::mutex mutex;
   std::vector<std::pair<int64_t, int>>
       dropped;  // Ops whose outputs are to be freed, with their count.
-  std::map<std::string, FunctionPtr> registered;  // The worker has them.
+  // The worker has them.
+  std::map<std::string, std::weak_ptr<const Function>> registered;
 
+  // Asks the worker to free the tensors and the exported functions that are gone here.
   void MoveDropsTo(wire::EnqueueRequest& request);
 };
 

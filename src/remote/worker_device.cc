@@ -36,8 +36,11 @@ std::pair<std::string, std::vector<FunctionPtr>> Shipments::For(const Operation&
       (table.library().Find(operation.name()) && table.Find(operation.name()) == callable)) {
     return {operation.name(), table.library().All()};
   }
+  const uint64_t version = callable->Version();
   const std::lock_guard lock(mutex_);
-  std::erase_if(exported_, [](const Exported& each) { return each.callable.expired(); });
+  std::erase_if(exported_, [&](const Exported& each) {
+    return each.callable.expired() || (each.version < version && each.callable.lock() == callable);
+  });
   auto found = std::ranges::find_if(
       exported_, [&](const Exported& each) { return each.callable.lock() == callable; });
   if (found == exported_.end()) {
@@ -47,18 +50,20 @@ std::pair<std::string, std::vector<FunctionPtr>> Shipments::For(const Operation&
     if (std::ranges::any_of(program.values, [](const Fact& fact) {
           return fact.value.dtype() == DType::kResource;
         })) {
-      BindVariables(program, {&none}, {}, true);
+      BindVariables(program, Environment::Sealed(&none), {}, true);
     }
     found = exported_.insert(
-        found, {callable, ExportProgram(program, fmt::format("anabranch_function_{}", count_++))});
+        found, {callable, version,
+                ExportProgram(program, fmt::format("{}{}", kExportedPrefix, count_++))});
   }
   return {found->functions.back()->name(), found->functions};
 }
 
 struct WorkerDevice::Request {
   wire::EnqueueRequest message;
+  // None of these may be freed before it has run.
   std::vector<FunctionPtr> functions;
-  std::vector<std::shared_ptr<RemoteOp>> inputs;  // They must not be freed before it has run.
+  std::vector<std::shared_ptr<RemoteOp>> inputs;
 };
 
 WorkerDevice::Request WorkerDevice::Describe(const Operation& operation, const RemoteOp& op,
@@ -96,10 +101,11 @@ WorkerDevice::Request WorkerDevice::Describe(const Operation& operation, const R
   tenancy.MoveDropsTo(request.message);
   const std::lock_guard lock(tenancy.mutex);
   for (const FunctionPtr& function : functions) {
-    if (tenancy.registered[function->name()] == function) continue;
+    const auto known = tenancy.registered.find(function->name());
+    if (known != tenancy.registered.end() && known->second.lock() == function) continue;
     request.message.add_queue()->mutable_register_function()->set_function_def(function->bytes());
-    request.functions.push_back(function);
   }
+  request.functions = std::move(functions);
   request.message.add_queue()->mutable_operation()->Swap(&call);
   return request;
 }

@@ -15,6 +15,7 @@ class Shipments {
  private:
   struct Exported {
     std::weak_ptr<Callable> callable;
+    uint64_t version;
     std::vector<FunctionPtr> functions;
   };
 

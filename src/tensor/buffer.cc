@@ -1,14 +1,14 @@
 #include "tensor/buffer.h"
 
 #include <memory>
-#include <mutex>
 
+#include "base/fork.h"
 #include "base/memory.h"
 
 namespace ab {
 
 struct Buffer::Shelf {
-  std::mutex mutex;
+  Mutex mutex;
   std::atomic<bool> is_read{false};  // Someone may hold a pointer to the elements, so they stay.
   Restore restore;                   // Set while they are away.
 };

@@ -44,6 +44,9 @@ class Buffer {
   bool exposed() const { return header_->exposed.load(std::memory_order_relaxed); }
   void Expose() const { header_->exposed.store(true, std::memory_order_relaxed); }
 
+  // Whether the memory is someone else's.
+  bool is_adopted() const { return static_cast<bool>(header_->release); }
+
   // See Tensor::AllowShelving.
   using Restore = std::function<void()>;
   void AllowShelving() const;

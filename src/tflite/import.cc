@@ -86,7 +86,7 @@ std::string AddInitializers(Shared& shared, Graph& graph) {
 
 Imported Import(const std::string& path, Graph& graph) {
   return Decoding(path, [&] {
-    const File file(ReadFile(path));
+    const File file(ReadFile(Path::OfHost(path)));
     RequireAllOperators(file);
     Shared shared{file, graph.functions()};
     Imported imported;

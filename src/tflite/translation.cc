@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/limits.h"
-#include "graph/inference.h"
 #include "framework/prepared.h"
+#include "graph/inference.h"
 
 namespace ab::tflite {
 namespace {

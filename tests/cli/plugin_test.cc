@@ -33,6 +33,9 @@ TEST_F(Plugins, AnOptimizerSeesNodesShapesAndOps) {
   EXPECT_TRUE(Has(out_, "preserve xy, fetch 1\n"));
   EXPECT_TRUE(Has(out_, "y 08011211120b08ffffffffffffffffff0112020802\n")) << out_;  // float[?,2]
   EXPECT_TRUE(Has(out_, "NoOp 0a044e6f4f70\n"));
+  EXPECT_TRUE(Has(out_, "fetch y\n"));
+  EXPECT_TRUE(Has(out_, "x has 0 inputs and 1 output\n"));
+  EXPECT_TRUE(Has(out_, "y reads 08011211120b08ffffffffffffffffff0112020802\n"));
 }
 
 TEST_F(Plugins, WhatIsBrokenIsNamed) {

@@ -2,6 +2,7 @@
 #include <future>
 #include <thread>
 
+#include "api/models.h"
 #include "cli/workers.h"
 
 namespace anabranch {
@@ -228,6 +229,54 @@ TEST_P(Remote, AnUpdateKeepsTheWorkersThatStay) {
             Floats{-7});
 }
 
+TEST_P(Remote, AModelThereFollowsItsWeights) {
+  const Folder folder;
+  const Model model(WriteLinearModel(folder, Diagonal(1, 1)));
+  for (const float weight : {2.F, 3.F, 4.F}) {
+    model.WriteVariable(0, Diagonal(1, weight));
+    EXPECT_EQ(device_.Run(model.signature(), {{"x", Filled({2, 1}, 1)}}).at("y"),
+              Filled({2, 1}, weight));
+  }
+}
+
+TEST(Worker, KeepsARestrictedModelRestricted) {
+  const Folder folder;
+  const Folder served;
+  const WorkerProcess worker(0, {"--folder", served / ""});
+  const Context context;
+  const std::string there = Connect(context, {{"worker", {worker.address()}}})[0];
+  WriteSavedModel(folder, BareNode("x", "Placeholder", {}, TypeAttr("dtype", "DT_STRING")) +
+                              BareNode("y", "ReadFile", {"x"}, ""));
+  const auto read = [&](bool is_restricted) {
+    return Op(context,
+              context.Add(Model(folder / "", {.is_restricted = is_restricted}).signature()))
+        .On(there)
+        .Input(Tensor::Scalar(served.Write("secret", "text")))
+        .Run()
+        .Resolve();
+  };
+  EXPECT_EQ(read(false).strings()[0], "text");
+  EXPECT_TRUE(Fails(TF_PERMISSION_DENIED, "restricted", [&] { read(true); }));
+}
+
+TEST(Worker, KeepsEachClientsTransfersApart) {
+  const WorkerProcess worker(0, {});
+  const Context clients[2] = {Context(), Context()};
+  std::string there;
+  for (const Context& client : clients)
+    there = Connect(client, {{"worker", {worker.address()}}})[0];
+  const auto transfer = [&](int client, const char* name) {
+    Op op(clients[client], name);
+    op.On(there).Attr("tensor_name", "t").Attr("send_device", there).Attr("recv_device", there);
+    op.Attr("send_device_incarnation", 1).Attr("tensor_type", TF_FLOAT);
+    return op;
+  };
+  transfer(0, "_Send").Input(Vector({0})).RunAll(0);
+  transfer(1, "_Send").Input(Vector({1})).RunAll(0);
+  EXPECT_EQ(Values(transfer(1, "_Recv").Run()), Floats{1});
+  EXPECT_EQ(Values(transfer(0, "_Recv").Run()), Floats{0});
+}
+
 TEST(Worker, ReachesOnlyItsFolder) {
   const Folder folder;
   std::filesystem::create_directory(folder / "given");
@@ -256,6 +305,10 @@ TEST(Worker, ReachesOnlyItsFolder) {
 TEST(Worker, RefusesToListenBeyondLoopbackUnprotected) {
   EXPECT_TRUE(Fails(TF_FAILED_PRECONDITION, "--insecure", [] {
     Server({{"worker", {"0.0.0.0:0"}}}, "worker", 0);
+  }));
+  const ScopedVariable everywhere("ANABRANCH_LISTEN", "0.0.0.0");
+  EXPECT_TRUE(Fails(TF_FAILED_PRECONDITION, "--insecure", [] {
+    Server({{"worker", {"127.0.0.1:0"}}}, "worker", 0);
   }));
 }
 

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "api/models.h"
 #include "cli/fixture.h"
 #include "cli/workers.h"
 
@@ -40,6 +41,38 @@ TEST_F(Cli, TrainResumesAfterASignalWithNothingLost) {
   }
 }
 
+TEST_F(Cli, TrainKeepsTheGoodModelAndCheckpointWhenTheWeightsBlowUp) {
+  const Folder model;
+  const std::string train = "train " + WriteLinearModel(model, Diagonal(1, 1)) + " --input " +
+                            folder_ / "x.npy --labels " + folder_ / "y.npy --output " +
+                            folder_ / "o --loss mse --optimizer sgd --learning-rate ";
+  WriteNpy(folder_ / "x.npy", Filled({1, 1}, 1000));
+  WriteNpy(folder_ / "y.npy", Filled({1, 1}, 0));
+  ASSERT_EQ(Call(train + "1e-7"), 0) << err_;
+  const auto results = [&] {
+    return std::tuple(ReadCheckpoint(folder_ / "o/training/state").at("model/w"),
+                      Model(folder_ / "o").ReadVariable(0), Read("o/history.csv"));
+  };
+  const auto good = results();
+  // The second leaves the weight finite, but no loss after it.
+  for (const char* rate : {"1e35", "1e28"}) {
+    EXPECT_TRUE(Refuses(train + rate + " --resume --epochs 2", 1, "stopped being finite"));
+    EXPECT_EQ(results(), good);
+  }
+}
+
+TEST_F(Cli, TrainSharesItsFolderWithNoOtherTraining) {
+  std::filesystem::create_directory(folder_ / "o");
+  EXPECT_EQ(Call(kTrain + " --output " + folder_ / "o", "flock " + folder_ / "o"), 1);
+  EXPECT_TRUE(Has(err_, "another training")) << err_;
+}
+
+TEST_F(Cli, AnOutputReplacesWhatAKilledRunLeft) {
+  folder_.Write("out.csv.partial-0", "left");
+  ASSERT_EQ(Call(kRun + " --output " + folder_ / "out.csv"), 0) << err_;
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "out.csv.partial-0"));
+}
+
 void ExpectNearWeights(const std::string& got, const std::string& want) {
   const Model a(got);
   const Model b(want);
@@ -58,6 +91,25 @@ TEST_F(Cli, FourMpiProcessesTrainAsOneDoes) {
       "--mca pml ob1 -n 4";
   ASSERT_EQ(Call(kSgd + folder_ / "four", mpirun), 0) << err_;
   ExpectNearWeights(folder_ / "four", folder_ / "one");
+}
+
+TEST_F(Cli, MpichsProcessesTrainTogether) {
+  ASSERT_EQ(Call(kSgd + folder_ / "one"), 0) << err_;
+  ASSERT_EQ(Call(kSgd + folder_ / "two", "LSAN_OPTIONS=detect_leaks=0 mpiexec.mpich -n 2"), 0)
+      << err_;
+  EXPECT_EQ(out_.find("epoch 3/3"), out_.rfind("epoch 3/3"));
+  ExpectNearWeights(folder_ / "two", folder_ / "one");
+}
+
+TEST_F(Cli, LaunchedProcessesThatMpiCannotJoinDoNotTrainAlone) {
+  const std::string quiet = "LSAN_OPTIONS=detect_leaks=0 OMPI_MCA_btl=self OMPI_MCA_pml=ob1 ";
+  const std::string srun = quiet + "SLURM_NTASKS=2 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2";
+  EXPECT_EQ(Call(kSgd + folder_ / "o", srun), 1);
+  EXPECT_TRUE(Has(err_, "--alone")) << err_;
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "o"));
+  EXPECT_EQ(Call(kSgd + folder_ / "o --alone", srun), 0) << err_;
+  // This is a batch script, which is one process.
+  EXPECT_EQ(Call(kSgd + folder_ / "script", "SLURM_NTASKS=2 SLURM_PROCID=0"), 0) << err_;
 }
 
 TEST_F(Cli, WorkersRunAndTrainAsOneProcessDoes) {

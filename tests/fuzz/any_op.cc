@@ -3,11 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "base/file.h"
 #include "base/threads.h"
-#include "fuzz/targets.h"
 #include "framework/prepared.h"
 #include "framework/variable.h"
+#include "fuzz/targets.h"
 
 namespace fuzz {
 namespace {
@@ -166,7 +165,7 @@ class Chooser {
     const DType held =
         Type({DType::kFloat, DType::kInt64, DType::kString, DType::kInt32, DType::kHalf});
     const Tensor value = Value(held, NextShape());
-    const Environment environment{&resources, &resources};
+    const Environment environment{FileAccess::None(), &resources, &resources};
     const size_t kind = Byte() % 4;
     if (type == DType::kVariant)
       return kind == 3 ? RunOnce("OptionalFromValue", {value})[0]
@@ -221,12 +220,14 @@ void AnyOp(std::string_view bytes) {
   std::vector<Tensor> outputs(instance->output_types.size());
   std::vector<Tensor*> results;
   for (Tensor& output : outputs) results.push_back(&output);
-  const FileAccess no_files;
-  const ScopedFileAccess scope(&no_files);
   const ScopedThreadLimit limit(1);
   // An op that waits for others is out of time at once.
   const Environment environment{
-      &choose.resources, &choose.resources, "/job:localhost/replica:0/task:0/device:CPU:0", nullptr,
+      FileAccess::None(),
+      &choose.resources,
+      &choose.resources,
+      "/job:localhost/replica:0/task:0/device:CPU:0",
+      nullptr,
       Environment::Clock::now() + std::chrono::milliseconds(op.may_block ? 0 : 100)};
   PreparedOp(instance, known).Run(operands, results, environment);
 }

@@ -24,6 +24,22 @@ TEST(Fuzz, WhatWasFoundStaysFixed) {
   EXPECT_GT(count, 0);
 }
 
+// run.py writes them, into a folder for each target.
+TEST(Fuzz, EverySeedRuns) {
+  const char* seeds = std::getenv("FUZZ_SEEDS");
+  if (seeds == nullptr) GTEST_SKIP() << "the test fuzz_seeds runs this";
+  for (const auto& [name, target] : Targets()) {
+    int count = 0;
+    for (const auto& seed : std::filesystem::directory_iterator(seeds + ("/" + name))) {
+      std::ifstream file(seed.path(), std::ios::binary);
+      EXPECT_NO_THROW(fuzz::Run(target, std::string(std::istreambuf_iterator<char>(file), {})))
+          << seed;
+      ++count;
+    }
+    EXPECT_GT(count, 0) << name;
+  }
+}
+
 TEST(Fuzz, EveryOpSurvivesRandomCalls) {
   std::mt19937 random(1);
   std::string bytes(200, '\0');

@@ -1,6 +1,7 @@
 """Runs fuzzers from seeds and reports their coverage: run.py BUILD_FOLDER [TARGET[=SECONDS] ...]
 
-Corpora, logs and the inputs that fail stay in BUILD_FOLDER/fuzz.
+Corpora, logs and the inputs that fail stay in BUILD_FOLDER/fuzz. With --seeds in place of the
+targets, it only runs each seed once, which any build can.
 """
 
 import io
@@ -9,6 +10,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import wave
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +20,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[2]
 DIGITS, DATA = ROOT / "examples" / "digits", ROOT / "tests" / "data"
+READERS = ["saved_model", "graph", "checkpoint", "tflite", "npy", "csv", "wav", "example", "image"]
 SEEDING = threading.Lock()  # Two targets share the converted models.
 
 
@@ -112,13 +115,26 @@ def seeds(target, scratch):
     }[target]()
 
 
-def fuzz(build, target, seconds):
-    scratch = build / "fuzz"
+def write_seeds(scratch, target):
     corpus = scratch / target
     corpus.mkdir(parents=True, exist_ok=True)
     with SEEDING:
         for number, seed in enumerate(seeds(target, scratch)):
             (corpus / f"seed-{number}").write_bytes(seed)
+    return corpus
+
+
+def replay_seeds(build):
+    with tempfile.TemporaryDirectory() as scratch:
+        for target in ("ops", *READERS):
+            write_seeds(Path(scratch), target)
+        command = [build / "tests" / "fuzz_test", "--gtest_filter=Fuzz.EverySeedRuns"]
+        return subprocess.call(command, env={**os.environ, "FUZZ_SEEDS": scratch}, cwd=ROOT)
+
+
+def fuzz(build, target, seconds):
+    scratch = build / "fuzz"
+    corpus = write_seeds(scratch, target)
     log = scratch / f"{target}.log"
     options = [
         f"-max_total_time={seconds}",
@@ -142,18 +158,9 @@ def fuzz(build, target, seconds):
 
 
 if __name__ == "__main__":
-    readers = [
-        "saved_model",
-        "graph",
-        "checkpoint",
-        "tflite",
-        "npy",
-        "csv",
-        "wav",
-        "example",
-        "image",
-    ]
-    jobs = [(*word.split("="), 600)[:2] for word in sys.argv[2:] or ["ops=1800", *readers]]
+    if sys.argv[2:] == ["--seeds"]:
+        sys.exit(replay_seeds(Path(sys.argv[1]).resolve()))
+    jobs = [(*word.split("="), 600)[:2] for word in sys.argv[2:] or ["ops=1800", *READERS]]
     print("| Fuzzer | Seconds | Inputs | Edges covered | Result |\n|---|--:|--:|--:|---|")
     with ThreadPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
         sys.exit(any(list(pool.map(lambda job: fuzz(Path(sys.argv[1]).resolve(), *job), jobs))))

@@ -6,11 +6,11 @@
 #include <fstream>
 
 #include "anabranch/cpp/checkpoint.h"
-#include "data/source.h"
-#include "format/proto/example.h"
+#include "data/read/source.h"
 #include "format/media/image.h"
 #include "format/media/npy.h"
 #include "format/media/wav.h"
+#include "format/proto/example.h"
 
 namespace fuzz {
 namespace {
@@ -69,12 +69,12 @@ void ReadRows(const std::string& name, std::string_view bytes) {
     return anabranch::TensorSpec(
         AB_TensorSpec{input, "", dtype, static_cast<int>(shape.size()), shape.data()});
   };
-  const anabranch::cli::Specs signatures[] = {
+  const anabranch::data::Specs signatures[] = {
       {spec("pixels", TF_FLOAT, {-1, -1})},
       {spec("x", TF_INT8, {-1})},
       {spec("text", TF_STRING, {-1})},
       {spec("age", TF_INT64, {-1, 1}), spec("name", TF_STRING, {-1}), spec("x", TF_HALF, {-1, 2})}};
-  const auto source = anabranch::cli::OpenSource(
+  const auto source = anabranch::data::OpenSource(
       Written(name, bytes), signatures[bytes.size() % std::size(signatures)], {});
   while (source->Next(3)) continue;
 }

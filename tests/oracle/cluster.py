@@ -1,4 +1,4 @@
-"""TensorFlow as the client of our workers, and our command line as the client of its servers."""
+"""TensorFlow as the client of our workers, we as the client of its servers, and both kinds mixed."""
 
 import json
 import os
@@ -49,12 +49,34 @@ def ours_on_theirs(scratch):
     return server
 
 
-def theirs_on_ours(stack):
-    cluster = {"worker": [free_address(), free_address()]}
-    for index in range(2):
+def start_workers(stack, kinds):
+    cluster = {"worker": [free_address() for _ in kinds]}
+    for index, kind in enumerate(kinds):
         config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-        worker = subprocess.Popen([PROGRAM, "worker"], env={**os.environ, "TF_CONFIG": config})
-        stack.callback(worker.terminate)
+        command = [PROGRAM, "worker"] if kind == "ours" else [sys.executable, __file__, "serve"]
+        worker = subprocess.Popen(command, env={**os.environ, "TF_CONFIG": config})
+        stack.callback(worker.kill)
+    return cluster
+
+
+def serve():
+    config = json.loads(os.environ["TF_CONFIG"])
+    cluster = tf.train.ClusterSpec(config["cluster"])
+    tf.distribute.Server(cluster, "worker", config["task"]["index"], "grpc").join()
+
+
+def ours_on_a_mixture(stack, scratch):
+    (scratch / "mixed.json").write_text(json.dumps(start_workers(stack, ["ours", "theirs"])))
+    where = ["--cluster", scratch / "mixed.json", "--worker-timeout", "120"]
+    rows = [DIGITS / "model", "--input", DIGITS / "pixels.npy"]
+    subprocess.run([PROGRAM, "run", *rows, *where, "--output", scratch / "mixed"], check=True)
+    np.testing.assert_allclose(
+        np.load(scratch / "mixed/probabilities.npy"), np.load(DIGITS / "probabilities.npy"), atol=1e-5
+    )
+
+
+def theirs_on(stack, kinds):
+    cluster = start_workers(stack, kinds)
     tf.config.experimental_connect_to_cluster(
         tf.train.ClusterSpec(cluster), make_master_device_default=False
     )
@@ -90,12 +112,16 @@ def theirs_on_ours(stack):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        if sys.argv[1:] == ["client"]:
-            theirs_on_ours(stack)
-            return
+        if sys.argv[1:] == ["serve"]:
+            return serve()
+        if sys.argv[1:]:
+            return theirs_on(stack, sys.argv[1:])
         ours_on_theirs(Path(scratch))
-        subprocess.run([sys.executable, __file__, "client"], check=True)
-    print("2 passed, 0 failed")
+        ours_on_a_mixture(stack, Path(scratch))
+        # Tensors go from the first to the second.
+        for kinds in (["ours", "ours"], ["ours", "theirs"], ["theirs", "ours"]):
+            subprocess.run([sys.executable, __file__, *kinds], check=True, timeout=120)
+    return print("5 passed, 0 failed")
 
 
 if __name__ == "__main__":

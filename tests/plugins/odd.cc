@@ -30,12 +30,22 @@ void Describe(const TF_Buffer* graph, const TF_GrapplerItem* item, TF_Status* st
                             status);
   TF_GetFetchNodesListSize(item, &count, &size, status);
   std::printf("preserve %s, fetch %d\n", storage.c_str(), count);
+  storage.assign(size, ' ');
+  TF_GetFetchNodesList(item, names.data(), lengths.data(), count, storage.data(), size, status);
+  std::printf("fetch %s\n", storage.c_str());
 
   TF_GraphProperties* properties = TF_NewGraphProperties(item);
   TF_InferStatically(properties, 1, 0, 0, 0, status);
   TF_Buffer* buffer = TF_NewBuffer();
   TF_GetOutputPropertiesList(properties, "y", &buffer, 1, status);
   PrintHex("y", buffer);
+  TF_DeleteBuffer(buffer);
+  int inputs = -1, outputs = -1;
+  TF_GetInputPropertiesListSize(properties, "x", &inputs, status);
+  TF_GetOutputPropertiesListSize(properties, "x", &outputs, status);
+  std::printf("x has %d inputs and %d output\n", inputs, outputs);
+  TF_GetInputPropertiesList(properties, "y", &(buffer = TF_NewBuffer()), 1, status);
+  PrintHex("y reads", buffer);
   TF_DeleteBuffer(buffer);
   TF_DeleteGraphProperties(properties);
 

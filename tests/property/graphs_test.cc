@@ -2,8 +2,8 @@
 #include <random>
 
 #include "base/threads.h"
-#include "graph/inference.h"
 #include "framework/prepared.h"
+#include "graph/inference.h"
 #include "support/test_graph.h"
 
 namespace ab {

@@ -112,6 +112,23 @@ def test_dlpack_shares_memory_both_ways(dtype):
     assert np.from_dlpack(ours).ctypes.data == np.asarray(ours).ctypes.data
 
 
+def test_dlpack_shares_an_array_that_is_read_only():
+    array = np.frombuffer(np.arange(4, dtype=np.float32).tobytes(), np.float32)
+    tensor = ab.from_dlpack(array)
+    assert np.asarray(tensor).ctypes.data == array.ctypes.data
+    variable = ab.Variable(tensor)
+    variable.assign_add(tensor)
+    assert (variable.numpy().tolist(), array.tolist()) == ([0, 2, 4, 6], [0, 1, 2, 3])
+
+
+def test_dlpack_takes_a_producer_from_before_its_version_1():
+    class Old:
+        def __dlpack__(self):
+            return np.ones(2).__dlpack__()
+
+    assert ab.from_dlpack(Old()).numpy().tolist() == [1, 1]
+
+
 def test_dlpack_gives_all_memory_back():
     count = getattr(ctypes.CDLL(None), "__sanitizer_get_current_allocated_bytes", None)
     if count is None:

@@ -68,7 +68,7 @@ NamedTensors Generation(int number) {
   return {{"a", value}, {"b", value}};
 }
 
-TEST(Saving, AKillNeverLosesTheLastGoodCheckpoint) {
+TEST(Saving, AKillNeverLosesTheLastGoodCheckpointAndLeavesNothingForGood) {
   const Folder folder;
   const std::string prefix = folder / "state";
   WriteCheckpoint(prefix, Generation(0));
@@ -96,6 +96,11 @@ TEST(Saving, AKillNeverLosesTheLastGoodCheckpoint) {
     ASSERT_TRUE(found == Generation(saved)) << "trial " << trial;
   }
   EXPECT_GT(saved, 0);
+
+  folder.Write("state.staged.tmp-3039-0-5f3a", "as the first release left it");
+  WriteCheckpoint(prefix, Generation(0));
+  for (const auto& file : std::filesystem::directory_iterator(folder / ""))
+    EXPECT_EQ(file.path().string().find(".tmp-"), std::string::npos) << file;
 }
 
 TEST(Saving, AFullDiskIsAnErrorAndKeepsTheOldCheckpoint) {

@@ -6,12 +6,6 @@
 namespace anabranch {
 namespace {
 
-int64_t ResidentBytes() {
-  int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * getpagesize();
-}
-
 // After a tenth of the work, the rest may add only a little memory.
 void ExpectFlatMemory(int count, const std::function<void(int)>& work) {
   work(count / 10);

@@ -94,7 +94,8 @@ std::vector<double> ToDoubles(const Tensor& tensor) {
 std::vector<Tensor> RunOpAll(std::string_view op, std::vector<Tensor> inputs, Attrs attrs) {
   const ScopedFloatMode float_mode;
   Resources* resources = State().resources.get();
-  return RunOnce(op, std::move(inputs), std::move(attrs), {resources, resources});
+  return RunOnce(op, std::move(inputs), std::move(attrs),
+                 {FileAccess::OfHost(), resources, resources});
 }
 
 Tensor RunOp(std::string_view op, std::vector<Tensor> inputs, Attrs attrs) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/path.h"
 #include "format/proto/attrs.h"
 #include "framework/fact.h"
 #include "tensor/tensor.h"
@@ -57,6 +58,7 @@ class TemporaryFolder {
 
   const std::string& path() const { return path_; }
   std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
+  Path At(std::string_view name) const { return Path::OfHost(*this / name); }
 
  private:
   std::string path_;

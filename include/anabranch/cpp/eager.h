@@ -39,7 +39,11 @@ class Context {
     return names;
   }
 
-  // Makes the signature a function, and returns its name. See AB_ContextAddSignature.
+  // Both make the signature a function, and return its name. Link's goes with the model, and Add's
+  // may outlive it. See AB_ContextLinkSignature.
+  std::string Link(const Signature& signature) const {
+    return detail::Call(AB_ContextLinkSignature, get(), signature.get());
+  }
   std::string Add(const Signature& signature) const {
     return detail::Call(AB_ContextAddSignature, get(), signature.get());
   }
@@ -213,6 +217,16 @@ inline Handle Apply(const Context& context, const std::string& name,
   for (const Handle& input : inputs) op.Input(input);
   return op.Run();
 }
+
+namespace detail {
+
+inline Tensor CastTo(TF_DataType dtype, const Tensor& tensor) {
+  return tensor.dtype() == dtype
+             ? tensor
+             : Op(Context(), "Cast").Input(tensor).Attr("DstT", dtype).Run().Resolve();
+}
+
+}  // namespace detail
 
 // A tensor on any device. On a parallel one, each component has it.
 inline Handle Constant(const Context& context, const Tensor& value,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <new>
 #include <stdexcept>
@@ -65,6 +66,34 @@ std::string CallForText(F function, Args... args) {
   Call(function, args..., buffer.get());
   return {static_cast<const char*>(buffer->data), buffer->length};
 }
+
+// Carries an exception of the caller's own past the library, from a callback to the call around it.
+class Relay {
+ public:
+  template <class F>
+  auto Catch(TF_Status* status, const F& callback) -> decltype(callback()) {
+    try {
+      return callback();
+    } catch (...) {
+      thrown_ = std::current_exception();
+      TF_SetStatus(status, TF_UNKNOWN, "a callback has thrown an exception");
+      return {};
+    }
+  }
+
+  template <class F, class... Args>
+  auto Call(F function, Args... args) {
+    try {
+      return detail::Call(function, args...);
+    } catch (const Error&) {
+      if (thrown_) std::rethrow_exception(thrown_);
+      throw;
+    }
+  }
+
+ private:
+  std::exception_ptr thrown_;
+};
 
 inline void Require(bool condition, const char* message) {
   if (!condition) throw Error(TF_INVALID_ARGUMENT, message);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -10,7 +10,7 @@ namespace anabranch {
 
 // The rules and their defaults are Keras's.
 struct OptimizerOptions {
-  enum class Kind : uint8_t { kSgd, kAdam, kAdamW };
+  enum class Kind : uint8_t { kSgd = AB_SGD, kAdam = AB_ADAM, kAdamW = AB_ADAMW };
 
   Kind kind = Kind::kAdam;
   double learning_rate = 1e-3;
@@ -21,96 +21,76 @@ struct OptimizerOptions {
   double weight_decay = 0.004;  // AdamW.
 };
 
+namespace detail {
+
+inline AB_OptimizerOptions ToC(const OptimizerOptions& o) {
+  return {sizeof(AB_OptimizerOptions),
+          static_cast<int>(o.kind),
+          o.learning_rate,
+          o.momentum,
+          o.beta1,
+          o.beta2,
+          o.epsilon,
+          o.weight_decay};
+}
+
+}  // namespace detail
+
 // Updates variables, which may be mirrored. Its state is variables too, so Apply can be traced.
+// Copies are the same optimizer.
 class Optimizer {
  public:
   Optimizer(std::vector<Variable> variables, const OptimizerOptions& options = {})
-      : variables_(std::move(variables)), options_(options) {
+      : variables_(std::move(variables)) {
     detail::Require(!variables_.empty(), "an optimizer needs at least one variable");
-    const Variable& first = variables_.front();
-    state_.emplace_back(first.context(), Tensor::Scalar(0.0), first.device());
-    for (const Variable& variable : variables_) {
-      for (size_t i = 0; i < SlotsEach(); ++i)
-        state_.emplace_back(variable.context(), Tensor::Zeros(variable.dtype(), variable.shape()),
-                            variable.device());
-    }
+    const Context& context = variables_.front().context();
+    std::vector<AB_Variable> all;
+    for (const Variable& x : variables_)
+      all.push_back(
+          {x.handle().get(), x.dtype(), static_cast<int>(x.shape().size()), x.shape().data()});
+    const AB_OptimizerOptions chosen = detail::ToC(options);
+    optimizer_.reset(detail::Call(AB_NewOptimizer, context.get(), all.data(),
+                                  static_cast<int>(all.size()), &chosen),
+                     [context](AB_Optimizer* owned) { AB_DeleteOptimizer(owned); });
+    state_ = All(context, AB_OptimizerState);
   }
 
   // One gradient for each variable. A variable without one is left as it is.
   void Apply(const std::vector<SparseGradient>& gradients) const {
-    detail::Require(gradients.size() == variables_.size(),
-                    "there must be one gradient for each variable");
-    const Variable& steps = state_.front();
-    const Handle step = Compute("AddV2", {steps.Read(), Number(1, steps)});
-    steps.Assign(step);
-    const Handle powers[] = {Compute("Pow", {Number(options_.beta1, steps), step}),
-                             Compute("Pow", {Number(options_.beta2, steps), step})};
-    for (size_t i = 0; i < variables_.size(); ++i) {
-      if (!gradients[i].values) continue;
-      const Variable* slots = state_.data() + 1 + i * SlotsEach();
-      if (options_.kind == OptimizerOptions::Kind::kSgd) {
-        ApplySgd(variables_[i], slots, gradients[i]);
-      } else {
-        ApplyAdam(variables_[i], slots, gradients[i], powers);
-      }
+    std::vector<TFE_TensorHandle*> values;
+    std::vector<TFE_TensorHandle*> indices;
+    for (const SparseGradient& gradient : gradients) {
+      values.push_back(gradient.values ? gradient.values->get() : nullptr);
+      indices.push_back(gradient.indices ? gradient.indices->get() : nullptr);
     }
+    detail::Call(AB_OptimizerApply, get(), values.data(), indices.data(),
+                 static_cast<int>(values.size()));
   }
 
   const std::vector<Variable>& variables() const { return variables_; }
   // The count of steps, then each variable's moments: what a checkpoint must hold besides.
   const std::vector<Variable>& state() const { return state_; }
 
+  const AB_Optimizer* get() const { return optimizer_.get(); }
+
  private:
-  size_t SlotsEach() const {
-    if (options_.kind != OptimizerOptions::Kind::kSgd) return 2;
-    return options_.momentum == 0 ? 0 : 1;
+  friend class Trainer;
+
+  Optimizer(const Context& context, const std::shared_ptr<AB_Trainer>& trainer)
+      : optimizer_(trainer, AB_TrainerOptimizer(trainer.get())),
+        variables_(All(context, AB_OptimizerVariable)),
+        state_(All(context, AB_OptimizerState)) {}
+
+  std::vector<Variable> All(const Context& context,
+                            const AB_Variable* (*at)(const AB_Optimizer*, int)) const {
+    std::vector<Variable> all;
+    while (const AB_Variable* lent = at(get(), static_cast<int>(all.size())))
+      all.push_back(Variable(context, *lent));
+    return all;
   }
 
-  const Context& context() const { return variables_.front().context(); }
-  Handle Compute(const std::string& op, const std::vector<Handle>& inputs) const {
-    return anabranch::Apply(context(), op, inputs);
-  }
-  Handle Like(const Handle& value, const Variable& like) const {
-    return Op(context(), "Cast").Input(value).Attr("DstT", like.dtype()).Run();
-  }
-  Handle Number(double value, const Variable& like) const {
-    return Like(Constant(context(), Tensor::Scalar(value), like.device()), like);
-  }
-
-  void Update(const std::string& name, const std::vector<Handle>& inputs) const {
-    Op op(context(), name);
-    for (const Handle& input : inputs) op.Input(input);
-    op.RunAll(0);
-  }
-
-  void ApplySgd(const Variable& x, const Variable* velocity, const SparseGradient& gradient) const {
-    const Handle rate = Number(options_.learning_rate, x);
-    if (options_.momentum != 0) {
-      Update("ResourceApplyKerasMomentum", {x.handle(), velocity->handle(), rate,
-                                            Dense(gradient, x), Number(options_.momentum, x)});
-    } else if (gradient.indices) {
-      Update("ResourceScatterSub",
-             {x.handle(), *gradient.indices, Compute("Mul", {*gradient.values, rate})});
-    } else {
-      Update("ResourceApplyGradientDescent", {x.handle(), rate, *gradient.values});
-    }
-  }
-
-  // Every row's moments decay, so a sparse gradient saves nothing here.
-  void ApplyAdam(const Variable& x, const Variable* moments, const SparseGradient& gradient,
-                 const Handle* powers) const {
-    if (options_.kind == OptimizerOptions::Kind::kAdamW) {
-      x.Assign(Compute("Mul",
-                       {x.Read(), Number(1 - options_.learning_rate * options_.weight_decay, x)}));
-    }
-    Update("ResourceApplyAdam",
-           {x.handle(), moments[0].handle(), moments[1].handle(), Like(powers[0], x),
-            Like(powers[1], x), Number(options_.learning_rate, x), Number(options_.beta1, x),
-            Number(options_.beta2, x), Number(options_.epsilon, x), Dense(gradient, x)});
-  }
-
+  std::shared_ptr<const AB_Optimizer> optimizer_;
   std::vector<Variable> variables_;
-  OptimizerOptions options_;
   std::vector<Variable> state_;
 };
 

@@ -62,7 +62,7 @@ class ParallelDevice {
       begin += count;
     }
 
-    Op call(context_, context_.Add(signature));
+    Op call(context_, context_.Link(signature));
     for (const TensorSpec& input : signature.inputs()) call.Input(PackInput(shares, input.name));
     const std::vector<TensorSpec>& specs = signature.outputs();
     const std::vector<Handle> outputs = call.On(name_).RunAll(static_cast<int>(specs.size()));

@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -59,7 +60,8 @@ class Tensor {
   // Zeros, or empty strings.
   static Tensor Zeros(TF_DataType dtype, const Shape& shape) {
     Tensor tensor = Allocate(dtype, shape);
-    if (dtype != TF_STRING) std::ranges::fill(tensor.bytes(), std::byte{0});
+    if (dtype != TF_STRING && tensor.size() > 0)
+      std::memset(tensor.bytes().data(), 0, tensor.bytes().size());
     return tensor;
   }
 
@@ -149,8 +151,9 @@ class Tensor {
 // The same dtype, shape and bits.
 inline bool operator==(const Tensor& a, const Tensor& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-  return a.dtype() == TF_STRING ? a.strings() == b.strings()
-                                : std::ranges::equal(a.bytes(), b.bytes());
+  if (a.dtype() == TF_STRING) return a.strings() == b.strings();
+  const std::span<const std::byte> bytes = a.bytes();
+  return bytes.empty() || std::memcmp(bytes.data(), b.bytes().data(), bytes.size()) == 0;
 }
 
 namespace detail {

@@ -47,6 +47,16 @@ class Variable {
   const Handle& handle() const { return handle_; }
 
  private:
+  friend class Optimizer;
+
+  Variable(const Context& context, const AB_Variable& lent)
+      : context_(context),
+        dtype_(lent.dtype),
+        shape_(lent.dims, lent.dims + lent.num_dims),
+        handle_(detail::Call(TFE_TensorHandleCopySharingTensor, lent.handle), context) {
+    device_ = handle_.device();
+  }
+
   // With this name, a variable is one of its own on TensorFlow's servers too.
   static constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "capi/eager/types.h"
 #include "capi/graph/types.h"
+#include "format/bytes/crc32c.h"
 #include "format/media/npy.h"
 
 using namespace ab;
@@ -26,11 +27,11 @@ const char* AB_DataTypeName(TF_DataType type) {
 }
 
 void AB_SessionOptionsSetThreads(TF_SessionOptions* options, int threads) {
-  options->config.intra_op_threads = threads;
+  options->config.SetThreads(threads);
 }
 
 void AB_ContextOptionsSetThreads(TFE_ContextOptions* options, int threads) {
-  options->config.intra_op_threads = threads;
+  options->config.SetThreads(threads);
 }
 
 void AB_SessionOptionsSetRestricted(TF_SessionOptions* options, bool is_restricted) {
@@ -52,6 +53,10 @@ TF_Tensor* AB_NewTensorOver(TF_DataType c_type, const int64_t* dims, int num_dim
     RequireAligned(data, type);
     return Wrap(Tensor::Adopt(type, shape, data, [owner] {}));
   });
+}
+
+uint32_t AB_Crc32c(const void* bytes, size_t length) {
+  return Crc32c({static_cast<const char*>(bytes), length});
 }
 
 TF_Tensor* AB_ReadNpy(const char* path, TF_Status* status) {

@@ -1,45 +1,14 @@
 // anabranch/model.h
-#include "runtime/model/model.h"
-
 #include <algorithm>
-#include <deque>
 
-#include "anabranch/model.h"
-#include "capi/eager/types.h"
+#include "base/page_release.h"
+#include "capi/ab/types.h"
 
 using namespace ab;
 using namespace ab::capi;
 
-namespace ab::capi {
-
-// Ports as C sees them. The ports must outlive it.
-class Specs {
- public:
-  explicit Specs(const std::vector<Port>& ports) {
-    for (const Port& port : ports) {
-      specs_.push_back({port.name.c_str(), tensor_names_.emplace_back(port.tensor.name()).c_str(),
-                        ToC(port.dtype), port.shape.rank(), port.shape.data()});
-    }
-  }
-  Specs(const Specs&) = delete;
-  Specs& operator=(const Specs&) = delete;
-
-  int size() const { return static_cast<int>(specs_.size()); }
-  const AB_TensorSpec* at(int index) const {
-    return index >= 0 && index < size() ? &specs_[index] : nullptr;
-  }
-
- private:
-  std::deque<std::string> tensor_names_;
-  std::vector<AB_TensorSpec> specs_;
-};
-
-}  // namespace ab::capi
-
-namespace {
-
-std::vector<NamedInput> NamedInputs(const char* const* names, TF_Tensor* const* tensors,
-                                    int count) {
+std::vector<NamedInput> ab::capi::NamedInputs(const char* const* names, TF_Tensor* const* tensors,
+                                              int count) {
   std::vector<NamedInput> inputs;
   inputs.reserve(Items(names, count).size());
   for (const TF_Tensor* tensor : Items(tensors, count)) {
@@ -48,39 +17,9 @@ std::vector<NamedInput> NamedInputs(const char* const* names, TF_Tensor* const* 
   return inputs;
 }
 
-}  // namespace
-
 struct AB_ModelOptions : ModelOptions {};
 
 struct AB_Profile : Profile {};
-
-struct AB_Signature {
-  AB_Signature(const Model& owner, const ModelSignature& own)
-      : model(owner),
-        signature(own),
-        function_name(owner.FunctionName(own)),
-        trainable_name("__trainable" + function_name),
-        inputs(own.inputs),
-        outputs(own.outputs) {}
-
-  const Model& model;
-  const ModelSignature& signature;
-  const std::string function_name;
-  const std::string trainable_name;
-  const Specs inputs;
-  const Specs outputs;
-};
-
-struct AB_Model {
-  AB_Model(const std::string& path, const ModelOptions& options)
-      : model(path, options), variables(model.variables()) {
-    for (const ModelSignature& each : model.signatures()) signatures.emplace_back(model, each);
-  }
-
-  const Model model;
-  const Specs variables;
-  std::deque<AB_Signature> signatures;
-};
 
 AB_ModelOptions* AB_NewModelOptions() { return new (std::nothrow) AB_ModelOptions; }
 
@@ -91,7 +30,7 @@ void AB_ModelOptionsAddTag(AB_ModelOptions* options, const char* tag) {
 }
 
 void AB_ModelOptionsSetThreads(AB_ModelOptions* options, int threads) {
-  options->config.intra_op_threads = threads;
+  options->config.SetThreads(threads);
 }
 
 void AB_ModelOptionsAddOutput(AB_ModelOptions* options, const char* tensor) {
@@ -123,7 +62,12 @@ AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options, TF_Stat
   });
 }
 
-void AB_DeleteModel(AB_Model* model) { delete model; }
+void AB_DeleteModel(AB_Model* model) {
+  const ScopedPageRelease release;
+  if (model != nullptr && model->shared.use_count() > 1)
+    Guard(nullptr, [&] { model->shared->Abandon(); });
+  delete model;
+}
 
 int AB_ModelNumSignatures(const AB_Model* model) {
   return static_cast<int>(model->signatures.size());
@@ -220,9 +164,18 @@ const char* AB_ContextAddSignature(TFE_Context* context, const AB_Signature* sig
                                    TF_Status* status) {
   return Guard(status, [&] {
     Unwrap(context).functions().AddOnce(NotNull(signature, "the signature").function_name, [&] {
-      return signature->model.AsFunction(signature->signature);
+      return signature->shared.LastingFunction(signature->signature);
     });
     return signature->function_name.c_str();
+  });
+}
+
+const char* AB_ContextLinkSignature(TFE_Context* context, const AB_Signature* signature,
+                                    TF_Status* status) {
+  return Guard(status, [&] {
+    const std::string& name = NotNull(signature, "the signature").function_name;
+    Unwrap(context).functions().Link(name, signature->model.AsFunction(signature->signature));
+    return name.c_str();
   });
 }
 

@@ -24,7 +24,7 @@ const Checkpoint::Entry& EntryOf(const TF_CheckpointReader* reader, const char* 
 TF_CheckpointReader* TF_NewCheckpointReader(const char* path, TF_Status* status) {
   return Guard(status, [&] {
     auto reader = std::make_unique<TF_CheckpointReader>();
-    reader->checkpoint = Checkpoint::Open(std::string(Text(path)));
+    reader->checkpoint = Checkpoint::Open(Path::OfHost(std::string(Text(path))));
     for (const auto& [name, entry] : reader->checkpoint->entries())
       reader->names.push_back(name.c_str());
     return reader.release();

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/fork.h"
 #include "capi/common/guard.h"
 #include "tensorflow/c/c_api.h"
 #include "tensorflow/c/logging.h"
@@ -17,7 +17,7 @@ using namespace ab::capi;
 namespace {
 
 struct Listeners {
-  std::mutex mutex;
+  ab::Mutex mutex;
   std::vector<void (*)(const char*)> all;
 };
 

@@ -95,7 +95,7 @@ void TF_DeleteTensor(TF_Tensor* tensor) { delete tensor; }
 
 TF_Tensor* TF_TensorMaybeMove(TF_Tensor* tensor) {
   const Buffer& buffer = tensor->tensor.buffer();
-  return buffer && buffer.unique() ? tensor : nullptr;
+  return buffer && buffer.unique() && !buffer.is_adopted() ? tensor : nullptr;
 }
 
 TF_DataType TF_TensorType(const TF_Tensor* tensor) { return ToC(tensor->tensor.dtype()); }

@@ -8,7 +8,7 @@ using namespace ab;
 using namespace ab::capi;
 
 struct TFE_Executor {
-  std::shared_ptr<OpQueue> executor;
+  std::shared_ptr<OpQueue> queue;
 };
 
 namespace {
@@ -23,8 +23,7 @@ void TFE_DeleteContextOptions(TFE_ContextOptions* options) { delete options; }
 
 void TFE_ContextOptionsSetConfig(TFE_ContextOptions* options, const void* proto, size_t length,
                                  TF_Status* status) {
-  Guard(status,
-        [&] { NotNull(options, "`options`").config = ParseConfig(BytesOf(proto, length)); });
+  Guard(status, [&] { MergeConfig(BytesOf(proto, length), NotNull(options, "`options`").config); });
 }
 
 void TFE_ContextOptionsSetAsync(TFE_ContextOptions* options, unsigned char enable) {
@@ -81,14 +80,11 @@ void TFE_ContextClearCaches(TFE_Context* context) {
 
 void TFE_ContextSetThreadLocalDevicePlacementPolicy(TFE_Context* context,
                                                     TFE_ContextDevicePlacementPolicy policy) {
-  const std::lock_guard lock(context->policy_mutex);
-  Guard(nullptr, [&] { context->thread_policies[std::this_thread::get_id()] = policy; });
+  Guard(nullptr, [&] { context->thread_policies.Set(policy); });
 }
 
 TFE_ContextDevicePlacementPolicy TFE_ContextGetDevicePlacementPolicy(TFE_Context* context) {
-  const std::lock_guard lock(context->policy_mutex);
-  const auto found = context->thread_policies.find(std::this_thread::get_id());
-  return found == context->thread_policies.end() ? context->default_policy : found->second;
+  return context->thread_policies.Get().value_or(context->default_policy);
 }
 
 void TFE_ContextAddFunctionDef(TFE_Context* context, const char* definition, size_t size,
@@ -191,26 +187,24 @@ void TFE_ContextStartStep(TFE_Context* /*context*/) {}
 void TFE_ContextEndStep(TFE_Context* /*context*/) {}
 
 TFE_Executor* TFE_NewExecutor(bool is_async, bool /*enable_streaming_enqueue*/, int most_pending) {
-  return Guard(nullptr, [&] {
-    return new TFE_Executor{std::make_shared<OpQueue>(is_async, most_pending)};
-  });
+  return Guard(nullptr,
+               [&] { return new TFE_Executor{std::make_shared<OpQueue>(is_async, most_pending)}; });
 }
 
 void TFE_DeleteExecutor(TFE_Executor* executor) { delete executor; }
 
-bool TFE_ExecutorIsAsync(TFE_Executor* executor) { return executor->executor->is_async(); }
+bool TFE_ExecutorIsAsync(TFE_Executor* executor) { return executor->queue->is_async(); }
 
 void TFE_ExecutorWaitForAllPendingNodes(TFE_Executor* executor, TF_Status* status) {
-  Guard(status, [&] { NotNull(executor, "the executor").executor->Wait(); });
+  Guard(status, [&] { NotNull(executor, "the executor").queue->Wait(); });
 }
 
 void TFE_ExecutorClearError(TFE_Executor* executor) {
-  Guard(nullptr, [&] { executor->executor->ClearError(); });
+  Guard(nullptr, [&] { executor->queue->ClearError(); });
 }
 
 void TFE_ContextSetExecutorForThread(TFE_Context* context, TFE_Executor* executor) {
-  Guard(nullptr,
-        [&] { context->SetQueueForThread(NotNull(executor, "the executor").executor); });
+  Guard(nullptr, [&] { context->SetQueueForThread(NotNull(executor, "the executor").queue); });
 }
 
 TFE_Executor* TFE_ContextGetExecutorForThread(TFE_Context* context) {

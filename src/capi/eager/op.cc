@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "capi/eager/types.h"
 #include "capi/common/logging.h"
+#include "capi/eager/types.h"
 #include "format/proto/graph_def.h"
 #include "framework/instance.h"
 #include "runtime/eager/recorder.h"

@@ -1,11 +1,9 @@
 // What the opaque types of tensorflow/c/eager/ are.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
-#include <thread>
 
+#include "base/fork.h"
 #include "capi/common/values.h"
 #include "format/proto/messages.h"
 #include "runtime/eager/context.h"
@@ -23,15 +21,14 @@ struct TFE_ContextOptions {
 
 struct TFE_Context : ab::Context {
   TFE_Context(const ab::Config& config, bool is_async, TFE_ContextDevicePlacementPolicy policy)
-      : Context(config, is_async), default_policy(policy) {}
+      : Context(config, is_async, ab::FileAccess::OfHost()), default_policy(policy) {}
 
   const TFE_ContextDevicePlacementPolicy default_policy;
-  std::mutex policy_mutex;
-  std::map<std::thread::id, TFE_ContextDevicePlacementPolicy> thread_policies;
+  ab::PerThread<TFE_ContextDevicePlacementPolicy> thread_policies;
 
   std::atomic<bool> logs_placement{false};
   std::atomic<bool> is_tracing{false};
-  std::mutex trace_mutex;
+  ab::Mutex trace_mutex;
   std::vector<ab::StepTime> trace;
 
   std::once_flag cluster_made;

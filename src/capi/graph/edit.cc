@@ -1,7 +1,7 @@
 // tensorflow/c/c_api.h: changing an operation.
+#include "graph/edit.h"
 #include "capi/graph/types.h"
 #include "format/proto/messages.h"
-#include "graph/edit.h"
 
 using namespace ab;
 using namespace ab::capi;

@@ -1,6 +1,7 @@
 // tensorflow/c/c_api.h: graphs, and looking at their operations.
 #include <algorithm>
 
+#include "base/page_release.h"
 #include "capi/graph/types.h"
 #include "format/proto/messages.h"
 #include "graph/import.h"
@@ -50,7 +51,10 @@ TF_Graph* TF_NewGraph() {
   return Guard(nullptr, [] { return new TF_Graph; });
 }
 
-void TF_DeleteGraph(TF_Graph* graph) { delete graph; }
+void TF_DeleteGraph(TF_Graph* graph) {
+  const ScopedPageRelease release;
+  delete graph;
+}
 
 TF_Operation* TF_GraphOperationByName(TF_Graph* graph, const char* name) {
   return Guard(nullptr, [&] { return Wrap(LockedGraph(graph)->Find(Text(name))); });

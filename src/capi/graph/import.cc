@@ -1,6 +1,6 @@
 // tensorflow/c/c_api.h: importing a GraphDef.
-#include "capi/graph/types.h"
 #include "graph/import.h"
+#include "capi/graph/types.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 using namespace ab;

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 
+#include "base/page_release.h"
 #include "capi/graph/types.h"
 #include "format/proto/messages.h"
-#include "runtime/session/partial_run.h"
 #include "runtime/model/restore.h"
+#include "runtime/session/partial_run.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 using namespace ab;
@@ -21,7 +22,7 @@ struct OpenSessions {
     return *open;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::set<std::shared_ptr<Session>> sessions;
 };
 
@@ -47,7 +48,7 @@ struct TF_Session {
 
   const std::shared_ptr<Session> session;
 
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::string, std::shared_ptr<LockedPartialRun>, std::less<>> partial_runs;  // By handle.
   int64_t handles_given = 0;
 };
@@ -118,11 +119,7 @@ TF_SessionOptions* TF_NewSessionOptions() { return new (std::nothrow) TF_Session
 void TF_DeleteSessionOptions(TF_SessionOptions* options) { delete options; }
 
 void TF_SetConfig(TF_SessionOptions* options, const void* proto, size_t length, TF_Status* status) {
-  Guard(status, [&] {
-    Config config = ParseConfig(BytesOf(proto, length));
-    config.is_restricted = NotNull(options, "`options`").config.is_restricted;
-    options->config = std::move(config);
-  });
+  Guard(status, [&] { MergeConfig(BytesOf(proto, length), NotNull(options, "`options`").config); });
 }
 
 void TF_SetTarget(TF_SessionOptions* options, const char* target) {
@@ -230,10 +227,12 @@ void TF_ExtendSession(TF_Session* session, TF_Status* status) {
 }
 
 void TF_CloseSession(TF_Session* session, TF_Status* status) {
+  const ScopedPageRelease release;
   Guard(status, [&] { SessionOf(session).Close(); });
 }
 
 void TF_DeleteSession(TF_Session* session, TF_Status* status) {
+  const ScopedPageRelease release;
   Guard(status, [&] { delete session; });
 }
 

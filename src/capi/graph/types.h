@@ -2,10 +2,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/fork.h"
 #include "capi/common/values.h"
 #include "format/proto/config.h"
 #include "graph/graph.h"
@@ -63,7 +63,7 @@ class LockedGraph {
 
  private:
   Graph& graph_;
-  std::lock_guard<std::mutex> lock_;
+  std::lock_guard<Mutex> lock_;
 };
 
 }  // namespace ab::capi

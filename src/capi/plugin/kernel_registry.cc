@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/fork.h"
 #include "base/text.h"
 #include "capi/plugin/plugin.h"
-#include "format/proto/graph_def.h"
 #include "format/bytes/wire.h"
+#include "format/proto/graph_def.h"
 
 using namespace ab;
 using namespace ab::capi;
@@ -43,7 +44,7 @@ struct TF_AsyncOpKernelDoneCallback {
 namespace {
 
 struct KernelRegistry {
-  std::mutex mutex;
+  Mutex mutex;
   std::deque<TF_KernelBuilder> kernels;
 };
 

@@ -1,6 +1,7 @@
 // tensorflow/c/kernels_experimental.h
 #include <set>
 
+#include "base/fork.h"
 #include "capi/plugin/plugin.h"
 #include "framework/prepared.h"
 
@@ -9,7 +10,7 @@ using namespace ab::capi;
 
 struct TF_VariableInputLockHolder {
   std::vector<Tensor> handles;
-  std::vector<std::unique_lock<std::recursive_mutex>> locks;
+  std::vector<std::unique_lock<ab::RecursiveMutex>> locks;
 };
 
 namespace {

@@ -26,7 +26,8 @@ void* OpenLibrary(const std::string& path) {
   constexpr int kMode = RTLD_NOW | RTLD_NODELETE;
   Require(!path.empty(), "the plugin's path is empty");
   // A plugin names TensorFlow's second library, which the loader may not know where to find.
-  dlopen((ParentFolder(OwnLibraryPath()) + "/libtensorflow_framework.so.2").c_str(), kMode);
+  dlopen((Path::OfHost(OwnLibraryPath()).Parent() + "/libtensorflow_framework.so.2").ForReading(),
+         kMode);
   if (void* handle = dlopen(path.c_str(), kMode)) return handle;
   std::string problem = dlerror();
   if (problem.find("undefined symbol: TF") != std::string::npos) {

@@ -1,9 +1,9 @@
 // tensorflow/c/ops.h: definitions and shape functions.
 #include "base/limits.h"
 #include "capi/plugin/plugin.h"
+#include "format/bytes/wire.h"
 #include "format/proto/graph_def.h"
 #include "format/proto/op_spec.h"
-#include "format/bytes/wire.h"
 #include "tensorflow/c/ops.h"
 
 using namespace ab;

@@ -5,8 +5,8 @@
 #include "base/cpu.h"
 #include "base/threads.h"
 #include "compute/conv/depthwise.h"
-#include "compute/gemm/gemm_kernel.h"
 #include "compute/conv/winograd.h"
+#include "compute/gemm/gemm_kernel.h"
 
 namespace ab::compute {
 namespace {

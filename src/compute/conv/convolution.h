@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "compute/simd/epilogue.h"
-#include "compute/gemm/gemm.h"
 #include "compute/conv/line_ring.h"
 #include "compute/conv/window.h"
+#include "compute/gemm/gemm.h"
+#include "compute/simd/epilogue.h"
 
 namespace ab::compute {
 

@@ -10,8 +10,8 @@
 
 #include "base/threads.h"
 #include "compute/conv/convolution.h"
-#include "compute/simd/matrix.h"
 #include "compute/conv/pool.h"
+#include "compute/simd/matrix.h"
 
 namespace ab::compute {
 

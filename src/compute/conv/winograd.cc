@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "base/threads.h"
-#include "compute/gemm/gemm_kernel.h"
 #include "compute/conv/winograd_transforms.h"
+#include "compute/gemm/gemm_kernel.h"
 
 namespace ab::compute {
 namespace {

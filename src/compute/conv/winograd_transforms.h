@@ -1,12 +1,12 @@
-// The three transforms of compute/conv/winograd.h, on this thread. `tile` is 2 or 4, and channels come
-// in sixteens except where noted.
+// The three transforms of compute/conv/winograd.h, on this thread. `tile` is 2 or 4, and channels
+// come in sixteens except where noted.
 #pragma once
 
 #include <cstdint>
 
+#include "compute/conv/window.h"
 #include "compute/simd/epilogue.h"
 #include "compute/simd/range.h"
-#include "compute/conv/window.h"
 
 namespace ab::compute {
 

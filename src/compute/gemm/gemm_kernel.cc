@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "compute/simd/dispatch.h"
 #include "compute/copy/transpose.h"
+#include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/gemm/gemm_kernel.cc"

@@ -28,25 +28,24 @@ void AddToEntry(Checkpoint::Entry& entry, const std::string& name, DType dtype,
   entry.slices.push_back(slice);
 }
 
-[[noreturn]] void ThrowNoCheckpoint(const std::string& path) {
+[[noreturn]] void ThrowNoCheckpoint(const Path& path) {
   throw NotFound(
       "there is no checkpoint at '{0}': neither '{0}.index' nor a V1 file of that name exists. "
-      "Give "
-      "the prefix that its files share, such as 'model/variables/variables'.",
+      "Give the prefix that its files share, such as 'model/variables/variables'.",
       path);
 }
 
 }  // namespace
 
-std::unique_ptr<Checkpoint> Checkpoint::Open(const std::string& path) {
+std::unique_ptr<Checkpoint> Checkpoint::Open(const Path& path) {
   if (IsV2Checkpoint(path)) return OpenV2Checkpoint(path);
   for (const std::string_view suffix : {".index", ".data-"}) {
-    const std::string prefix = path.substr(0, path.rfind(suffix));
-    if (prefix != path && IsV2Checkpoint(prefix) && PathExists(path)) {
+    const Path prefix = path.Other(path.text().substr(0, path.text().rfind(suffix)));
+    if (prefix.text() != path.text() && IsV2Checkpoint(prefix) && PathExists(path)) {
       throw DataLoss("'{}' is only one file of a checkpoint. Give the prefix '{}'.", path, prefix);
     }
   }
-  std::vector<std::string> paths = PathExists(path) ? std::vector{path} : MatchingPaths(path);
+  std::vector<Path> paths = PathExists(path) ? std::vector{path} : MatchingPaths(path);
   std::erase_if(paths, IsFolder);
   if (paths.empty()) ThrowNoCheckpoint(path);
   return OpenV1Checkpoint(path, paths);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/path.h"
 #include "format/checkpoint/slice.h"
 
 namespace ab {
@@ -30,7 +31,7 @@ class Checkpoint {
   };
 
   // `path` is a V2 prefix or a V1 pattern. Throws NOT_FOUND if it is neither.
-  static std::unique_ptr<Checkpoint> Open(const std::string& path);
+  static std::unique_ptr<Checkpoint> Open(const Path& path);
 
   Checkpoint(const Checkpoint&) = delete;
   Checkpoint& operator=(const Checkpoint&) = delete;
@@ -52,16 +53,16 @@ class Checkpoint {
     const TensorSlice* slice;
   };
 
-  explicit Checkpoint(std::string path) : path_(std::move(path)) {}
+  explicit Checkpoint(Path path) : path_(std::move(path)) {}
 
-  const std::string& path() const { return path_; }
+  const Path& path() const { return path_; }
   // Throws INVALID_ARGUMENT if the slice is at odds with those that the name has already.
   void AddSlice(const std::string& name, DType dtype, const TensorSlice& slice);
 
   virtual std::vector<Tensor> ReadPieces(std::span<const Piece> pieces) const = 0;
 
  private:
-  std::string path_;
+  Path path_;
   std::map<std::string, Entry> entries_;
 };
 
@@ -76,14 +77,14 @@ struct NamedTensor {
 // the checkpoint that was there or the new one. `after_step` is called in each state on the way.
 using StepObserver = std::function<void()>;
 
-void WriteCheckpoint(const std::string& prefix, std::span<const NamedTensor> tensors,
+void WriteCheckpoint(const Path& prefix, std::span<const NamedTensor> tensors,
                      const StepObserver& after_step = {});
-void WriteV1Checkpoint(const std::string& path, std::span<const NamedTensor> tensors);
+void WriteV1Checkpoint(const Path& path, std::span<const NamedTensor> tensors);
 
 // Moves V2 checkpoints into one, without copying their data.
-void MergeCheckpoints(std::span<const std::string> sources, const std::string& prefix,
+void MergeCheckpoints(std::span<const Path> sources, const Path& prefix,
                       const StepObserver& after_step = {});
 
-bool IsV2Checkpoint(const std::string& prefix);
+bool IsV2Checkpoint(const Path& prefix);
 
 }  // namespace ab

@@ -25,9 +25,8 @@ void SliceToProto(const TensorSlice& slice, schema::TensorSliceProto* proto);
 // Throws INVALID_ARGUMENT unless the tensors can share a checkpoint.
 void CheckSavable(std::span<const NamedTensor> tensors);
 
-std::unique_ptr<Checkpoint> OpenV1Checkpoint(const std::string& pattern,
-                                             const std::vector<std::string>& paths);
-std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix);
+std::unique_ptr<Checkpoint> OpenV1Checkpoint(const Path& pattern, const std::vector<Path>& paths);
+std::unique_ptr<Checkpoint> OpenV2Checkpoint(const Path& prefix);
 
 // What a V2 index file holds. A partitioned tensor has an entry that lists its slices, and each
 // slice has its own under its SliceKey.
@@ -36,10 +35,10 @@ struct BundleIndex {
   std::map<std::string, schema::BundleEntryProto> entries;
 };
 
-BundleIndex ReadBundleIndex(const std::string& prefix);
+BundleIndex ReadBundleIndex(const Path& prefix);
 
-std::string IndexPath(const std::string& prefix);
-std::string ShardPath(const std::string& prefix, int shard, int num_shards);
+Path IndexPath(const Path& prefix);
+Path ShardPath(const Path& prefix, int shard, int num_shards);
 
 // A V2 string tensor is each length as a varint, the masked checksum of the lengths, and then all
 // the characters. This gives that checksum, unmasked. The entry's goes on from it.

@@ -113,7 +113,7 @@ class BlockWriter {
 
 }  // namespace
 
-TableReader::TableReader(std::string path) : file_(std::move(path)) {
+TableReader::TableReader(const Path& path) : file_(path) {
   RefuseGitLfsPointer(file_.path(), file_.ReadAt(0, std::min(file_.size(), kFooterBytes)));
   Decoding(file_.path(), [&] {
     Require(file_.size() >= kFooterBytes, "{} bytes are too few for a checkpoint", file_.size());
@@ -163,7 +163,7 @@ void TableReader::ForEach(Visitor visit) const {
   });
 }
 
-void WriteTable(const std::string& path, const std::map<std::string, std::string>& entries) {
+void WriteTable(const Path& path, const std::map<std::string, std::string>& entries) {
   constexpr size_t kBlockBytes = size_t{1} << 16;
   AtomicFile file(path);
   BlockWriter data(file);

@@ -15,7 +15,7 @@ namespace ab {
 // Damage is DATA_LOSS and names the file.
 class TableReader {
  public:
-  explicit TableReader(std::string path);
+  explicit TableReader(const Path& path);
 
   const std::string& path() const { return file_.path(); }
 
@@ -32,6 +32,6 @@ class TableReader {
 };
 
 // Writes the file atomically.
-void WriteTable(const std::string& path, const std::map<std::string, std::string>& entries);
+void WriteTable(const Path& path, const std::map<std::string, std::string>& entries);
 
 }  // namespace ab

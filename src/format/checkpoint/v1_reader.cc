@@ -1,7 +1,7 @@
 // A V1 file is one table. The empty key lists its tensors and their slices, and each slice's values
 // are a message under its SliceKey.
-#include "format/checkpoint/formats.h"
 #include "format/bytes/damage.h"
+#include "format/checkpoint/formats.h"
 #include "format/checkpoint/sorted_table.h"
 
 namespace ab {
@@ -9,11 +9,10 @@ namespace {
 
 class V1Checkpoint final : public Checkpoint {
  public:
-  V1Checkpoint(const std::string& pattern, const std::vector<std::string>& paths)
-      : Checkpoint(pattern) {
-    for (const std::string& path : paths) {
+  V1Checkpoint(const Path& pattern, const std::vector<Path>& paths) : Checkpoint(pattern) {
+    for (const Path& path : paths) {
       tables_.emplace_back(path);
-      Decoding(path, [&] { AddLastTable(); });
+      Decoding(path.text(), [&] { AddLastTable(); });
     }
   }
 
@@ -54,12 +53,11 @@ class V1Checkpoint final : public Checkpoint {
 
 }  // namespace
 
-std::unique_ptr<Checkpoint> OpenV1Checkpoint(const std::string& pattern,
-                                             const std::vector<std::string>& paths) {
+std::unique_ptr<Checkpoint> OpenV1Checkpoint(const Path& pattern, const std::vector<Path>& paths) {
   return std::make_unique<V1Checkpoint>(pattern, paths);
 }
 
-void WriteV1Checkpoint(const std::string& path, std::span<const NamedTensor> tensors) {
+void WriteV1Checkpoint(const Path& path, std::span<const NamedTensor> tensors) {
   CheckSavable(tensors);
   schema::SavedTensorSlices header;
   header.mutable_meta()->mutable_versions()->set_producer(kCheckpointVersion);
@@ -83,7 +81,7 @@ void WriteV1Checkpoint(const std::string& path, std::span<const NamedTensor> ten
     table[SliceKey(name, slice)] = Serialize(stored);
   }
   table[""] = Serialize(header);
-  CreateFolders(ParentFolder(path));
+  CreateFolders(path.Parent());
   WriteTable(path, table);
 }
 

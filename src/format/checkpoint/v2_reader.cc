@@ -6,12 +6,12 @@
 
 #include "base/file.h"
 #include "base/threads.h"
-#include "format/checkpoint/formats.h"
 #include "format/bytes/crc32c.h"
 #include "format/bytes/damage.h"
 #include "format/bytes/raw_elements.h"
-#include "format/checkpoint/sorted_table.h"
 #include "format/bytes/wire.h"
+#include "format/checkpoint/formats.h"
+#include "format/checkpoint/sorted_table.h"
 
 namespace ab {
 namespace {
@@ -73,9 +73,8 @@ Tensor DecodeStrings(std::string_view bytes, const Shape& shape, uint32_t& crc) 
 
 class V2Checkpoint final : public Checkpoint {
  public:
-  explicit V2Checkpoint(const std::string& prefix)
-      : Checkpoint(prefix), index_(ReadBundleIndex(prefix)) {
-    Decoding(IndexPath(prefix), [&] {
+  explicit V2Checkpoint(const Path& prefix) : Checkpoint(prefix), index_(ReadBundleIndex(prefix)) {
+    Decoding(IndexPath(prefix).text(), [&] {
       for (const auto& [key, entry] : index_.entries) {
         if (key[0] != '\0') AddTensor(key, entry);
       }
@@ -99,7 +98,7 @@ class V2Checkpoint final : public Checkpoint {
     }
     auto found = index_.entries.find(*name);
     if (!found->second.slices().empty()) found = index_.entries.find(SliceKey(*name, *slice));
-    Decoding(IndexPath(path()), [&] {
+    Decoding(IndexPath(path()).text(), [&] {
       Require(found != index_.entries.end(), "it lacks the slice '{}' of '{}'", *slice, *name);
       const int64_t size = CheckedMultiply(slice->shape().num_elements(), SizeOf(entry->dtype));
       Require(entry->dtype == DType::kString || found->second.size() == size,
@@ -163,13 +162,13 @@ class V2Checkpoint final : public Checkpoint {
 
 }  // namespace
 
-std::string IndexPath(const std::string& prefix) { return prefix + ".index"; }
+Path IndexPath(const Path& prefix) { return prefix + ".index"; }
 
-std::string ShardPath(const std::string& prefix, int shard, int num_shards) {
-  return fmt::format("{}.data-{:05}-of-{:05}", prefix, shard, num_shards);
+Path ShardPath(const Path& prefix, int shard, int num_shards) {
+  return prefix + fmt::format(".data-{:05}-of-{:05}", shard, num_shards);
 }
 
-bool IsV2Checkpoint(const std::string& prefix) { return PathExists(IndexPath(prefix)); }
+bool IsV2Checkpoint(const Path& prefix) { return PathExists(IndexPath(prefix)); }
 
 uint32_t CrcOfLengths(const Tensor& strings) {
   std::string lengths;
@@ -183,7 +182,7 @@ uint32_t CrcOfLengths(const Tensor& strings) {
   return Crc32c(lengths);
 }
 
-BundleIndex ReadBundleIndex(const std::string& prefix) {
+BundleIndex ReadBundleIndex(const Path& prefix) {
   const TableReader table(IndexPath(prefix));
   BundleIndex index;
   table.ForEach([&](std::string_view key, std::string_view value) {
@@ -200,7 +199,7 @@ BundleIndex ReadBundleIndex(const std::string& prefix) {
   return index;
 }
 
-std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix) {
+std::unique_ptr<Checkpoint> OpenV2Checkpoint(const Path& prefix) {
   return std::make_unique<V2Checkpoint>(prefix);
 }
 

@@ -7,24 +7,24 @@
 //   3. Replace the index by one that says M. This is the moment of the switch.
 //   4. Rename the data files to "-of-N", which no index now refers to.
 //   5. Replace the index by one that says N.
-//   6. Remove the "-of-M" links, and what is left of the old checkpoint.
+//   6. Remove the "-of-M" links, and what is left of the old checkpoint and of killed writers.
 //
 // Each step is on disk before the next starts. Readers open only the data files that entries point
 // into, so every state is a valid checkpoint, for TensorFlow too. A new prefix needs 1, 4 and 5.
 #include <set>
 
 #include "base/file.h"
-#include "format/checkpoint/formats.h"
 #include "format/bytes/crc32c.h"
-#include "format/checkpoint/sorted_table.h"
 #include "format/bytes/wire.h"
+#include "format/checkpoint/formats.h"
+#include "format/checkpoint/sorted_table.h"
 
 namespace ab {
 namespace {
 
 using Entries = std::map<std::string, schema::BundleEntryProto>;
 
-void WriteIndex(const std::string& prefix, const Entries& entries, int num_shards) {
+void WriteIndex(const Path& prefix, const Entries& entries, int num_shards) {
   schema::BundleHeaderProto header;
   header.set_num_shards(num_shards);
   header.mutable_version()->set_producer(kCheckpointVersion);
@@ -34,18 +34,18 @@ void WriteIndex(const std::string& prefix, const Entries& entries, int num_shard
 }
 
 // The data files that a checkpoint uses.
-std::set<std::string> ShardsOf(const std::string& prefix, const BundleIndex& index) {
+std::set<std::string> ShardsOf(const Path& prefix, const BundleIndex& index) {
   std::set<std::string> paths;
   for (const auto& [key, entry] : index.entries) {
     if (entry.slices().empty()) {
-      paths.insert(ShardPath(prefix, entry.shard_id(), index.header.num_shards()));
+      paths.insert(ShardPath(prefix, entry.shard_id(), index.header.num_shards()).text());
     }
   }
   return paths;
 }
 
 // Nothing if there is no checkpoint to preserve.
-std::optional<BundleIndex> ReadOldIndex(const std::string& prefix) try {
+std::optional<BundleIndex> ReadOldIndex(const Path& prefix) try {
   if (!IsV2Checkpoint(prefix)) return std::nullopt;
   return ReadBundleIndex(prefix);
 } catch (const Error& error) {
@@ -54,12 +54,12 @@ std::optional<BundleIndex> ReadOldIndex(const std::string& prefix) try {
 }
 
 // Steps 2 to 6, for the data files `staged`.
-void Install(const std::string& prefix, const Entries& entries,
-             const std::vector<std::string>& staged, const StepObserver& after_step) {
+void Install(const Path& prefix, const Entries& entries, const std::vector<Path>& staged,
+             const StepObserver& after_step) {
   const auto step = [&] {
     if (after_step) after_step();
   };
-  const std::string folder = ParentFolder(prefix);
+  const Path folder = prefix.Parent();
   const Descriptor lock = LockFolder(folder);
   const int count = static_cast<int>(staged.size());
   const int num_shards = std::max(count, 1);
@@ -69,7 +69,9 @@ void Install(const std::string& prefix, const Entries& entries,
     obsolete = ShardsOf(prefix, *old);
     const int interim = num_shards + (old->header.num_shards() == num_shards + 1 ? 2 : 1);
     for (int i = 0; i < count; ++i) {
-      LinkFile(staged[i], *obsolete.insert(ShardPath(prefix, i, interim)).first);
+      const Path link = ShardPath(prefix, i, interim);
+      obsolete.insert(link.text());
+      LinkFile(staged[i], link);
       step();
     }
     SyncFolder(folder);
@@ -77,18 +79,19 @@ void Install(const std::string& prefix, const Entries& entries,
     step();
   }
   for (int i = 0; i < count; ++i) {
-    const std::string path = ShardPath(prefix, i, num_shards);
+    const Path path = ShardPath(prefix, i, num_shards);
     RenameFile(staged[i], path);
-    obsolete.erase(path);
+    obsolete.erase(path.text());
     step();
   }
   SyncFolder(folder);
   WriteIndex(prefix, entries, num_shards);
   step();
   for (const std::string& path : obsolete) {
-    TryRemove(path);
+    TryRemove(prefix.Other(path));
     step();
   }
+  RemoveAbandonedFiles(prefix + ".");
 }
 
 // Returns the checksum for the tensor's entry.
@@ -142,10 +145,10 @@ void MergeEntry(const std::string& key, const schema::BundleEntryProto& entry, E
 
 }  // namespace
 
-void WriteCheckpoint(const std::string& prefix, std::span<const NamedTensor> tensors,
+void WriteCheckpoint(const Path& prefix, std::span<const NamedTensor> tensors,
                      const StepObserver& after_step) {
   CheckSavable(tensors);
-  CreateFolders(ParentFolder(prefix));
+  CreateFolders(prefix.Parent());
   AtomicFile data(prefix + ".staged");
   Entries entries;
   for (const auto& [name, value, slice] : tensors) {
@@ -163,12 +166,12 @@ void WriteCheckpoint(const std::string& prefix, std::span<const NamedTensor> ten
   Install(prefix, entries, {data.Stage()}, after_step);
 }
 
-void MergeCheckpoints(std::span<const std::string> sources, const std::string& prefix,
+void MergeCheckpoints(std::span<const Path> sources, const Path& prefix,
                       const StepObserver& after_step) {
   Entries entries;
-  std::vector<std::string> shards;
-  std::vector<std::string> spent;  // The sources' indexes. The destination may be a source too.
-  for (const std::string& source : sources) {
+  std::vector<Path> shards;
+  std::vector<Path> spent;  // The sources' indexes. The destination may be a source too.
+  for (const Path& source : sources) {
     BundleIndex index = ReadBundleIndex(source);
     if (!IsSameFile(IndexPath(source), IndexPath(prefix))) spent.push_back(IndexPath(source));
     std::map<int, int> new_ids;
@@ -176,9 +179,9 @@ void MergeCheckpoints(std::span<const std::string> sources, const std::string& p
       if (entry.slices().empty()) {
         const auto [id, is_new] = new_ids.emplace(entry.shard_id(), shards.size());
         if (is_new) {
+          shards.push_back(ShardPath(source, entry.shard_id(), index.header.num_shards()));
           // Opening it finds a missing file before anything has been moved.
-          shards.push_back(
-              InputFile(ShardPath(source, entry.shard_id(), index.header.num_shards())).path());
+          const InputFile is_there(shards.back());
         }
         entry.set_shard_id(id->second);
       }
@@ -186,9 +189,9 @@ void MergeCheckpoints(std::span<const std::string> sources, const std::string& p
     }
   }
   if (spent.empty()) return;
-  CreateFolders(ParentFolder(prefix));
+  CreateFolders(prefix.Parent());
   Install(prefix, entries, shards, after_step);
-  for (const std::string& path : spent) TryRemove(path);
+  for (const Path& path : spent) TryRemove(path);
 }
 
 }  // namespace ab

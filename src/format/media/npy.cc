@@ -202,7 +202,7 @@ void AppendNumbers(const Tensor& tensor, AtomicFile& file) {
 
 }  // namespace
 
-Tensor ReadNpy(const std::string& path) { return ParseNpy(ReadFile(path), path); }
+Tensor ReadNpy(const std::string& path) { return ParseNpy(ReadFile(Path::OfHost(path)), path); }
 
 Tensor ParseNpy(std::string_view bytes, const std::string& path) {
   RefuseGitLfsPointer(path, bytes);
@@ -220,7 +220,7 @@ Tensor ParseNpy(std::string_view bytes, const std::string& path) {
 }
 
 void WriteNpy(const std::string& path, const Tensor& tensor) {
-  AtomicFile file(path);
+  AtomicFile file(Path::OfHost(path));
   if (tensor.dtype() == DType::kString) {
     AppendStrings(tensor, file);
   } else {

@@ -75,7 +75,7 @@ std::string PaxValue(std::string_view records, std::string_view key) {
 
 void CopyOut(GzipReader& archive, int64_t size, const std::string& path) {
   constexpr int64_t kChunk = 1 << 18;
-  CreateFolders(ParentFolder(path));
+  CreateFolders(Path::OfHost(path).Parent());
   std::ofstream file(path, std::ios::binary);
   for (int64_t left = size; left > 0 && file; left -= kChunk)
     file << archive.Read(std::min(left, kChunk));

@@ -14,7 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool HoldsSavedModel(const fs::path& folder) {
-  return PathExists(folder / "saved_model.pb") || PathExists(folder / "saved_model.pbtxt");
+  const Path binary = Path::OfHost(folder / "saved_model.pb");
+  return PathExists(binary) || PathExists(binary + "txt");
 }
 
 void RefuseOtherFormats(const std::string& path, std::string_view start) {
@@ -60,12 +61,13 @@ fs::path InnerModel(const fs::path& folder, bool is_unpacked) {
 
 ModelPath Locate(const std::string& path, const std::shared_ptr<const std::string>& unpacked) {
   using enum ModelPath::Kind;
-  if (IsFolder(path) && !HoldsSavedModel(path)) {
+  const Path place = Path::OfHost(path);
+  if (IsFolder(place) && !HoldsSavedModel(path)) {
     if (const fs::path inner = InnerModel(path, unpacked != nullptr); !inner.empty())
       return Locate(inner, unpacked);
   }
-  if (IsFolder(path) || !PathExists(path)) return {kSavedModel, path, unpacked};
-  const InputFile file(path);
+  if (IsFolder(place) || !PathExists(place)) return {kSavedModel, path, unpacked};
+  const InputFile file(place);
   const std::string start = file.ReadAt(0, std::min<int64_t>(file.size(), 256));
   if (start.starts_with("\x1f\x8b") && !unpacked) {
     const std::shared_ptr<const std::string> folder = UnpackArchive(path);
@@ -78,7 +80,7 @@ ModelPath Locate(const std::string& path, const std::shared_ptr<const std::strin
   }
   const fs::path name = fs::path(path).filename();
   if (name == "saved_model.pb" || name == "saved_model.pbtxt")
-    return {kSavedModel, ParentFolder(path), unpacked};
+    return {kSavedModel, place.Parent().text(), unpacked};
   RefuseOtherFormats(path, start);
   const bool is_tflite =
       path.ends_with(".tflite") || (start.size() >= 8 && start.substr(4, 4) == "TFL3");

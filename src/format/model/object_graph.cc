@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "format/checkpoint/checkpoint.h"
 #include "format/bytes/damage.h"
+#include "format/bytes/wire.h"
+#include "format/checkpoint/checkpoint.h"
 #include "format/proto/generated.h"
 #include "format/schema/saved_model.pb.h"
-#include "format/bytes/wire.h"
 
 namespace ab {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 // The key of each variable's value, by object number.
 std::map<int, std::string> ReadVariableKeys(const std::string& prefix) {
   const std::string name = "_CHECKPOINTABLE_OBJECT_GRAPH";
-  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix);
+  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(Path::OfHost(prefix));
   std::map<int, std::string> keys;
   if (!checkpoint->entries().contains(name)) return keys;
   Decoding(prefix, [&] {

@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "format/checkpoint/checkpoint.h"
 #include "format/bytes/damage.h"
-#include "format/proto/generated.h"
-#include "format/schema/saved_model.pb.h"
-#include "format/proto/text_format.h"
 #include "format/bytes/wire.h"
+#include "format/checkpoint/checkpoint.h"
+#include "format/proto/generated.h"
+#include "format/proto/text_format.h"
+#include "format/schema/saved_model.pb.h"
 
 namespace ab {
 namespace {
@@ -23,23 +23,23 @@ struct ModelFile {
   std::string bytes;  // Binary, whatever the file is.
 };
 
-[[noreturn]] void ThrowNoModel(const std::string& folder) {
+[[noreturn]] void ThrowNoModel(const Path& folder) {
   if (!PathExists(folder)) throw NotFound("the folder '{}' does not exist", folder);
   if (!IsFolder(folder)) {
     throw NotFound("'{}' is a file. Give the folder that holds saved_model.pb.", folder);
   }
-  const std::vector<std::string> below = MatchingPaths(folder + "/*/saved_model.pb*");
+  const std::vector<Path> below = MatchingPaths(folder + "/*/saved_model.pb*");
   throw NotFound("'{}' holds neither saved_model.pb nor saved_model.pbtxt. {}", folder,
                  below.empty() ? "Give a folder that tf.saved_model.save or model.export wrote."
-                               : fmt::format("Did you mean '{}'?", ParentFolder(below.back())));
+                               : fmt::format("Did you mean '{}'?", below.back().Parent()));
 }
 
 ModelFile ReadModelFile(const std::string& folder) {
-  ModelFile file{folder + "/saved_model.pb", ""};
-  const bool is_text = !PathExists(file.path);
-  if (is_text) file.path += "txt";
-  if (is_text && !PathExists(file.path)) ThrowNoModel(folder);
-  file.bytes = ReadFile(file.path);
+  Path path = Path::OfHost(folder + "/saved_model.pb");
+  const bool is_text = !PathExists(path);
+  if (is_text) path = path + "txt";
+  if (is_text && !PathExists(path)) ThrowNoModel(Path::OfHost(folder));
+  ModelFile file{path.text(), ReadFile(path)};
   RefuseGitLfsPointer(file.path, file.bytes);
   if (is_text) file.bytes = Decoding(file.path, [&] { return SavedModelTextToBinary(file.bytes); });
   return file;
@@ -194,7 +194,7 @@ SavedModel ReadSavedModel(const std::string& folder, const Tags& tags) {
   SavedModel model = Decoding(file.path, [&] { return ParseMetaGraph(meta_graph, folder); });
   model.folder = folder;
   model.tags = tags;
-  if (std::string prefix = folder + "/variables/variables"; IsV2Checkpoint(prefix)) {
+  if (std::string prefix = folder + "/variables/variables"; IsV2Checkpoint(Path::OfHost(prefix))) {
     model.checkpoint_prefix = std::move(prefix);
   }
   // Trimming the file's buffer spares the page faults of a copy.
@@ -225,8 +225,8 @@ void WriteSavedModel(const std::string& folder, const GraphDef& graph,
   std::string bytes;
   AppendVarintField(bytes, kSchemaVersion, 1);
   AppendField(bytes, schema::SavedModel::kMetaGraphsFieldNumber, meta_graph);
-  CreateFolders(folder + "/variables");
-  WriteFileAtomically(folder + "/saved_model.pb", bytes);
+  CreateFolders(Path::OfHost(folder + "/variables"));
+  WriteFileAtomically(Path::OfHost(folder + "/saved_model.pb"), bytes);
 }
 
 std::vector<Tags> ReadSavedModelTags(const std::string& folder) {

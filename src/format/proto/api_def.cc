@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "format/proto/generated.h"
-#include "format/schema/api_def.pb.h"
-#include "format/proto/text_format.h"
 #include "format/bytes/wire.h"
+#include "format/proto/generated.h"
+#include "format/proto/text_format.h"
+#include "format/schema/api_def.pb.h"
 
 namespace ab {
 namespace {

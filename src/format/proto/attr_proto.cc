@@ -1,6 +1,6 @@
 // Attributes to and from their messages.
-#include "format/proto/graph_def.h"
 #include "format/proto/generated.h"
+#include "format/proto/graph_def.h"
 
 namespace ab {
 namespace {

@@ -44,6 +44,15 @@ Config ParseConfig(std::string_view bytes) try {
   throw error.Within("the bytes are not a serialized ConfigProto");
 }
 
+void MergeConfig(std::string_view bytes, Config& config) {
+  Config parsed = ParseConfig(bytes);
+  config.intra_op_threads =
+      parsed.intra_op_threads > 0 ? parsed.intra_op_threads : config.own_threads;
+  config.cpu_devices = parsed.cpu_devices;
+  config.timeout_ms = parsed.timeout_ms;
+  config.bytes = std::move(parsed.bytes);
+}
+
 RunOptions ParseRunOptions(std::string_view bytes) try {
   RunOptions options;
   for (const Field& field : Fields(bytes)) {

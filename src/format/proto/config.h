@@ -16,8 +16,11 @@ struct Config {
   std::string bytes{};       // The whole message.
 
   // These are ours.
+  int own_threads = 0;         // What intra_op_threads is unless the message sets it.
   bool is_restricted = false;  // A model may read only inside its own folder, and write nowhere.
   std::function<bool()> is_interrupted{};  // Asked between the steps of a run.
+
+  void SetThreads(int threads) { intra_op_threads = own_threads = threads; }
 };
 
 struct RunOptions {
@@ -26,6 +29,8 @@ struct RunOptions {
 };
 
 Config ParseConfig(std::string_view bytes);
+// Replaces what a message can say, and keeps what is ours.
+void MergeConfig(std::string_view bytes, Config& config);
 RunOptions ParseRunOptions(std::string_view bytes);
 
 }  // namespace ab

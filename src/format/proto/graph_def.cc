@@ -4,8 +4,8 @@
 
 #include <google/protobuf/unknown_field_set.h>
 
-#include "format/proto/generated.h"
 #include "format/bytes/wire.h"
+#include "format/proto/generated.h"
 
 namespace ab {
 namespace {

@@ -6,7 +6,7 @@
 namespace ab {
 
 GraphDef ReadGraphDefFile(const std::string& path) {
-  const std::string bytes = ReadFile(path);
+  const std::string bytes = ReadFile(Path::OfHost(path));
   RefuseGitLfsPointer(path, bytes);
   // Both forms of a SavedModel start with its schema version, and no GraphDef does.
   Require(!bytes.starts_with('\x08') && !bytes.starts_with("saved_model_schema_version"),

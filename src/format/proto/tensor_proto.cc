@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "base/limits.h"
-#include "format/proto/graph_def.h"
-#include "format/proto/generated.h"
 #include "format/bytes/raw_elements.h"
 #include "format/bytes/wire.h"
+#include "format/proto/generated.h"
+#include "format/proto/graph_def.h"
 
 namespace ab {
 namespace {

@@ -47,7 +47,7 @@ void RestoreShape(Inference& c) {
 }
 
 void Restore(Call& call) {
-  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(Text(call.input(0)));
+  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(call.PathIn(0));
   std::vector<Checkpoint::Request> requests(call.num_outputs());
   for (int i = 0; i < call.num_outputs(); ++i) {
     auto& [name, slice] = requests[i];
@@ -64,15 +64,16 @@ void Restore(Call& call) {
 Op DefineRestore(std::string definition) {
   return Define(std::move(definition))
       .Stateful(Effect::kReads)
+      .UsesFiles()
       .Shape(RestoreShape)
       .AllocatesOutputs()
       .Kernel(Restore);
 }
 
 void MergeShards(Call& call) {
-  std::vector<std::string> sources;
+  std::vector<Path> sources;
   for (int64_t i = 0; i < call.input(0).size(); ++i) {
-    std::string source = TextAt(call.input(0), i);
+    Path source = call.PathOf(TextAt(call.input(0), i));
     if (IsV2Checkpoint(source)) {
       sources.push_back(std::move(source));
     } else {
@@ -81,11 +82,11 @@ void MergeShards(Call& call) {
     }
   }
   Require(!sources.empty(), "there is no checkpoint to merge");
-  MergeCheckpoints(sources, Text(call.input(1)));
+  MergeCheckpoints(sources, call.PathIn(1));
   if (!call.attrs().GetBool("delete_old_dirs")) return;
-  for (const std::string& source : sources) {
+  for (const Path& source : sources) {
     // Only an empty folder goes, so the destination's is safe.
-    TryRemove(ParentFolder(source) + "/");
+    TryRemove(source.Parent() + "/");
   }
 }
 
@@ -99,25 +100,25 @@ const Op kSaveV2 =
         "SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes) "
         "-> () where dtypes: list(type) >= 1")
         .Stateful()
+        .UsesFiles()
         .Shape(SaveShape<2>)
-        .Kernel(
-            [](Call& call) { WriteCheckpoint(Text(call.input(0)), TensorsToSave(call, true)); });
+        .Kernel([](Call& call) { WriteCheckpoint(call.PathIn(0), TensorsToSave(call, true)); });
 
 const Op kSave =
     Define("Save(filename: string, tensor_names: string, data: T) -> () where T: list(type) >= 1")
         .Stateful()
+        .UsesFiles()
         .Shape(SaveShape<1>)
-        .Kernel(
-            [](Call& call) { WriteV1Checkpoint(Text(call.input(0)), TensorsToSave(call, false)); });
+        .Kernel([](Call& call) { WriteV1Checkpoint(call.PathIn(0), TensorsToSave(call, false)); });
 
 const Op kSaveSlices =
     Define(
         "SaveSlices(filename: string, tensor_names: string, shapes_and_slices: string, data: T) "
         "-> () where T: list(type) >= 1")
         .Stateful()
+        .UsesFiles()
         .Shape(SaveShape<2>)
-        .Kernel(
-            [](Call& call) { WriteV1Checkpoint(Text(call.input(0)), TensorsToSave(call, true)); });
+        .Kernel([](Call& call) { WriteV1Checkpoint(call.PathIn(0), TensorsToSave(call, true)); });
 
 const Op kRestoreV2 = DefineRestore(
     "RestoreV2(prefix: string, tensor_names: string, shape_and_slices: string) "
@@ -136,6 +137,7 @@ const Op kMergeV2Checkpoints =
         "MergeV2Checkpoints(checkpoint_prefixes: string, destination_prefix: string) -> () "
         "where delete_old_dirs: bool = true; allow_missing_files: bool = false")
         .Stateful()
+        .UsesFiles()
         .Shape([](Inference& c) {
           c.shape(0, 1);
           c.shape(1, 0);

@@ -1,6 +1,6 @@
 // Ops between tensors and their bytes.
-#include "format/proto/graph_def.h"
 #include "format/bytes/raw_elements.h"
+#include "format/proto/graph_def.h"
 #include "framework/op.h"
 
 namespace ab {

@@ -14,9 +14,9 @@
 #include <numeric>
 
 #include "base/threads.h"
+#include "compute/copy/strided_copy.h"
 #include "compute/gemm/gemm.h"
 #include "compute/simd/range.h"
-#include "compute/copy/strided_copy.h"
 #include "framework/op.h"
 
 namespace ab {

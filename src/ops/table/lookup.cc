@@ -85,12 +85,11 @@ void InitializeFromFile(Call& call) {
   if (table.is_initialized()) return;
   const Attrs& attrs = call.attrs();
   const auto [keys, values] =
-      ReadVocabulary(std::string(call.input(1).scalar<String>().view()),
-                     {.key = {table.type().key, attrs.GetInt("key_index")},
-                      .value = {table.type().value, attrs.GetInt("value_index")},
-                      .delimiter = attrs.GetString("delimiter").front(),
-                      .first_line_number = attrs.GetInt("offset"),
-                      .size = attrs.GetInt("vocab_size")});
+      ReadVocabulary(call.PathIn(1), {.key = {table.type().key, attrs.GetInt("key_index")},
+                                      .value = {table.type().value, attrs.GetInt("value_index")},
+                                      .delimiter = attrs.GetString("delimiter").front(),
+                                      .first_line_number = attrs.GetInt("offset"),
+                                      .size = attrs.GetInt("vocab_size")});
   table.Import(keys, values);
 }
 
@@ -112,7 +111,7 @@ const Op kInitializeTableFromTextFile = DefineBothForms(
         Require(delimiter.size() == 1, "the delimiter must be one byte, not '{}'", delimiter);
         c.shape(1, 0);
       });
-      op.Kernel(InitializeFromFile);
+      op.UsesFiles().Kernel(InitializeFromFile);
     });
 
 // Only the table knows its values' shape, but a scalar default shows that they are scalars.

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "base/fork.h"
 #include "framework/resources.h"
 #include "tensor/tensor.h"
 
@@ -75,7 +75,7 @@ class Table final : public Resource {
   const std::string name_;
   const Type type_;
   const int64_t width_;  // Elements in one value.
-  mutable std::shared_mutex mutex_;
+  mutable SharedMutex mutex_;
   Entries entries_;
 };
 

@@ -43,9 +43,9 @@ void Store(std::string_view line, int64_t row, int64_t source, const VocabularyF
 
 }  // namespace
 
-std::pair<Tensor, Tensor> ReadVocabulary(const std::string& path, const VocabularyFormat& format) {
+std::pair<Tensor, Tensor> ReadVocabulary(const Path& path, const VocabularyFormat& format) {
   std::string text = ReadFile(path);
-  RefuseGitLfsPointer(path, text);
+  RefuseGitLfsPointer(path.text(), text);
   std::erase(text, '\r');
   const std::vector<std::string_view> lines = Lines(text, format.size);
   const int64_t count = std::ssize(lines);

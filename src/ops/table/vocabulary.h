@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <utility>
 
+#include "base/path.h"
 #include "tensor/tensor.h"
 
 namespace ab {
@@ -27,6 +27,6 @@ struct VocabularyFormat {
 };
 
 // The keys and the values.
-std::pair<Tensor, Tensor> ReadVocabulary(const std::string& path, const VocabularyFormat& format);
+std::pair<Tensor, Tensor> ReadVocabulary(const Path& path, const VocabularyFormat& format);
 
 }  // namespace ab

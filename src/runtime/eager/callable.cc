@@ -1,11 +1,17 @@
 #include "runtime/eager/callable.h"
 
-#include <algorithm>
+#include <map>
+#include <optional>
 
 #include "runtime/plan/compiled_program.h"
 
 namespace ab {
 namespace {
+
+// Of one function. Few have more than one gradient.
+constexpr size_t kGradientBytes = size_t{4} << 20;
+
+size_t HashOf(const Attrs& attrs) { return std::hash<std::string>()(ToString(attrs)); }
 
 class Compiled final : public Callable {
  public:
@@ -18,39 +24,55 @@ class Compiled final : public Callable {
 
   std::vector<Tensor> Run(const Attrs& attrs, std::span<const Tensor> inputs,
                           const Environment& environment) override {
-    CompiledProgram& compiled = CompiledFor(attrs, environment.resources);
-    std::vector<Tensor> outputs(compiled.lowered().outputs.size());
-    compiled.Run(inputs, outputs, environment);
+    const Resources& device = *environment.resources;
+    const auto variant = VariantsOn(device).FindOrMake(attrs, [&](Variant& made) {
+      return FootprintOf(made.compiled.emplace(lower_(attrs), CompileOptions(), device).lowered());
+    });
+    std::vector<Tensor> outputs(variant->compiled->lowered().outputs.size());
+    variant->compiled->Run(inputs, outputs, environment);
     return outputs;
   }
 
   Program Lower(const Attrs& attrs) override { return lower_(attrs); }
 
  private:
-  struct Variant {
-    Attrs attrs;
-    const Resources* resources;
-    std::unique_ptr<CompiledProgram> compiled;
+  struct Variant : Cache::Item {
+    explicit Variant(Attrs key) : attrs(std::move(key)) {}
+    bool Matches(const Attrs& key) const { return Identical(attrs, key); }
+    static size_t Hash(const Attrs& key) { return HashOf(key); }
+
+    const Attrs attrs;
+    std::optional<CompiledProgram> compiled;
   };
 
-  CompiledProgram& CompiledFor(const Attrs& attrs, const Resources* resources) {
+  // The table keeps the cache, so no other device's can come to have its address.
+  Cache::Table<Variant>& VariantsOn(const Resources& device) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(variants_, [&](const Variant& variant) {
-      return variant.resources == resources && Identical(variant.attrs, attrs);
-    });
-    if (found != variants_.end()) return *found->compiled;
-    variants_.push_back(
-        {attrs, resources, std::make_unique<CompiledProgram>(lower_(attrs), CompileOptions())});
-    return *variants_.back().compiled;
+    return variants_.try_emplace(device.plans.get(), device.plans).first->second;
   }
 
   const Signature& signature_;
   const Lowering lower_;
-  std::mutex mutex_;
-  std::vector<Variant> variants_;
+  Mutex mutex_;
+  std::map<const Cache*, Cache::Table<Variant>> variants_;
 };
 
 }  // namespace
+
+struct Callable::Gradient : Cache::Item, Halves {
+  using Key = std::pair<const Attrs&, const std::vector<bool>&>;
+
+  explicit Gradient(const Key& key) : attrs(key.first), wanted(key.second) {}
+  bool Matches(const Key& key) const { return wanted == key.second && Identical(attrs, key.first); }
+  static size_t Hash(const Key& key) { return HashOf(key.first); }
+
+  const Attrs attrs;
+  const std::vector<bool> wanted;
+};
+
+Callable::Callable() : gradients_(std::make_shared<Cache>(kGradientBytes)) {}
+
+Callable::~Callable() = default;
 
 std::shared_ptr<Callable> MakeCallable(const Signature& signature,
                                        std::function<Program(const Attrs&)> lower) {
@@ -73,18 +95,17 @@ std::shared_ptr<Callable> MakeCallable(std::string name, Program program) {
 
 std::shared_ptr<const Callable::Halves> Callable::Differentiate(const Attrs& attrs,
                                                                 const std::vector<bool>& wanted) {
-  const std::lock_guard lock(halves_mutex_);
-  for (const auto& halves : halves_) {
-    if (halves->wanted == wanted && Identical(halves->attrs, attrs)) return halves;
-  }
-  Program program = Lower(attrs);
-  const std::vector<bool> seeded(program.outputs.size(), true);
-  Differentiated parts = ab::Differentiate(std::move(program), wanted, seeded, true);
-  const std::string& name = signature().name;
-  auto forward = MakeCallable(name, std::exchange(parts.forward, {}));
-  auto backward = MakeCallable("the gradient of " + name, std::exchange(parts.backward, {}));
-  return halves_.emplace_back(std::make_shared<const Halves>(
-      Halves{attrs, wanted, std::move(forward), std::move(backward), std::move(parts)}));
+  return gradients_.FindOrMake(Gradient::Key(attrs, wanted), [&](Gradient& made) {
+    Program program = Lower(attrs);
+    const std::vector<bool> seeded(program.outputs.size(), true);
+    made.layout = ab::Differentiate(std::move(program), wanted, seeded, true);
+    const size_t bytes = FootprintOf(made.layout.forward) + FootprintOf(made.layout.backward);
+    const std::string& name = signature().name;
+    made.forward = MakeCallable(name, std::exchange(made.layout.forward, {}));
+    made.backward =
+        MakeCallable("the gradient of " + name, std::exchange(made.layout.backward, {}));
+    return bytes;
+  });
 }
 
 }  // namespace ab

@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
+#include "base/cache.h"
 #include "compiler/differentiate.h"
 #include "framework/call.h"
 
@@ -14,7 +14,8 @@ namespace ab {
 // What an eager op may name besides a primitive op: a function, or a signature of a model.
 class Callable {
  public:
-  virtual ~Callable() = default;
+  Callable();
+  virtual ~Callable();
 
   virtual const Signature& signature() const = 0;
 
@@ -25,10 +26,11 @@ class Callable {
   // What it does, to be inlined or differentiated. Named resources in it are constants.
   virtual Program Lower(const Attrs& attrs) = 0;
 
+  // It changes when a variable among those constants does, which outdates a copy of their values.
+  virtual uint64_t Version() { return 0; }
+
   // The two halves of its gradient, made once for each choice of attributes and wanted inputs.
   struct Halves {
-    Attrs attrs;
-    std::vector<bool> wanted;
     std::shared_ptr<Callable> forward;
     std::shared_ptr<Callable> backward;
     Differentiated layout;  // Without its programs.
@@ -36,8 +38,8 @@ class Callable {
   std::shared_ptr<const Halves> Differentiate(const Attrs& attrs, const std::vector<bool>& wanted);
 
  private:
-  std::mutex halves_mutex_;
-  std::vector<std::shared_ptr<const Halves>> halves_;
+  struct Gradient;
+  Cache::Table<Gradient> gradients_;
 };
 
 // A function that is this program.

@@ -9,8 +9,9 @@
 
 namespace ab {
 
-Context::Context(const Config& config, bool is_async)
+Context::Context(const Config& config, bool is_async, FileAccess files)
     : thread_limit_(ConfiguredThreads(config)),
+      files_(std::move(files)),
       default_queue_(std::make_shared<OpQueue>(is_async)),
       may_be_async_(is_async) {
   devices_ = device_lists_.emplace_back(std::make_unique<const std::vector<Device>>()).get();
@@ -105,19 +106,15 @@ void Context::Publish(std::vector<Device> list) {
 }
 
 std::shared_ptr<OpQueue> Context::QueueForThread() {
-  const std::lock_guard lock(mutex_);
-  const auto found = thread_queues_.find(std::this_thread::get_id());
-  return found == thread_queues_.end() ? default_queue_ : found->second;
+  return thread_queues_.Get().value_or(default_queue_);
 }
 
-void Context::SetQueueForThread(std::shared_ptr<OpQueue> queue) {
+void Context::SetQueueForThread(const std::shared_ptr<OpQueue>& queue) {
   if (queue->is_async()) may_be_async_ = true;
+  thread_queues_.Set(queue);
   const std::lock_guard lock(mutex_);
   std::erase_if(queues_, [](const auto& used) { return used.expired(); });
-  if (std::ranges::none_of(queues_, [&](const auto& e) { return e.lock() == queue; })) {
-    queues_.push_back(queue);
-  }
-  std::swap(thread_queues_[std::this_thread::get_id()], queue);
+  queues_.insert(queue);
 }
 
 void Context::WaitForAll() {

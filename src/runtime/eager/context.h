@@ -2,17 +2,17 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <thread>
+#include <set>
 #include <vector>
 
+#include "base/fork.h"
+#include "base/per_thread.h"
 #include "format/proto/config.h"
 #include "framework/resources.h"
 #include "runtime/eager/custom_device.h"
-#include "runtime/eager/op_queue.h"
 #include "runtime/eager/function_table.h"
+#include "runtime/eager/op_queue.h"
 #include "runtime/eager/operation.h"
 #include "runtime/eager/partition.h"
 
@@ -29,7 +29,8 @@ class Context {
     RemoteDevice* remote = nullptr;
   };
 
-  Context(const Config& config, bool is_async);
+  // Its ops may use these files.
+  Context(const Config& config, bool is_async, FileAccess files);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   // Waits for the ops that are queued.
@@ -77,7 +78,7 @@ class Context {
   Resources& shared_resources() { return shared_resources_; }
 
   std::shared_ptr<OpQueue> QueueForThread();
-  void SetQueueForThread(std::shared_ptr<OpQueue> queue);
+  void SetQueueForThread(const std::shared_ptr<OpQueue>& queue);
   // Waits for every queue, clears their errors and throws the first.
   void WaitForAll();
 
@@ -94,11 +95,12 @@ class Context {
   void Publish(std::vector<Device> list);
 
   const int thread_limit_;
+  const FileAccess files_;
   std::atomic<bool> soft_placement_{false};
   Resources shared_resources_;
   FunctionTable functions_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // Readers take no lock: a change makes a new list, and the old ones stay until the end.
   std::vector<std::unique_ptr<const std::vector<Device>>> device_lists_;
   std::atomic<const std::vector<Device>*> devices_{nullptr};
@@ -109,8 +111,9 @@ class Context {
   Partitions partitions_;
 
   std::shared_ptr<OpQueue> default_queue_;
-  std::map<std::thread::id, std::shared_ptr<OpQueue>> thread_queues_;
-  std::vector<std::weak_ptr<OpQueue>> queues_;  // Each that a thread has ever had.
+  PerThread<std::shared_ptr<OpQueue>> thread_queues_;
+  // Each that a thread has had, and that someone still holds.
+  std::set<std::weak_ptr<OpQueue>, std::owner_less<>> queues_;
   std::atomic<bool> may_be_async_;
 };
 

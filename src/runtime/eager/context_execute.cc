@@ -86,15 +86,13 @@ Handles Context::DispatchAmongDevices(const Operation& operation, int most_outpu
   }
   const Operation unpacked = Unpacked(operation, *device.name);
   if (device.remote == nullptr)
-    return DispatchHere(unpacked, most_outputs,
-                        queue && queue->is_async() ? queue : nullptr);
+    return DispatchHere(unpacked, most_outputs, queue && queue->is_async() ? queue : nullptr);
   Handles outputs = device.remote->Promise(unpacked, most_outputs);
   device.remote->RunPromised(unpacked, outputs, queue == nullptr);
   return outputs;
 }
 
-inline Handles Context::DispatchHere(const Operation& operation, int most_outputs,
-                                     OpQueue* queue) {
+inline Handles Context::DispatchHere(const Operation& operation, int most_outputs, OpQueue* queue) {
   if (HasCustomInput(operation)) [[unlikely]] {
     return Dispatch(WithInputsCopiedOff(operation), most_outputs, queue);
   }
@@ -126,7 +124,8 @@ Handles Context::PendingOutputs(const Operation& operation, const DeviceName& de
 }
 
 inline Environment Context::EnvironmentFor(const Operation& operation, const Device& device) {
-  const Environment environment{device.resources.get(),
+  const Environment environment{files_,
+                                device.resources.get(),
                                 &shared_resources_,
                                 device.name->text(),
                                 operation.cancellation().get(),

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "base/fork.h"
 #include "base/function_ref.h"
 #include "graph/function_library.h"
 #include "runtime/eager/callable.h"
@@ -15,10 +15,12 @@ namespace ab {
 // What the ops of an eager context can call. Any thread may use it.
 class FunctionTable {
  public:
-  // Both throw INVALID_ARGUMENT if the name is taken by something else.
+  // These throw INVALID_ARGUMENT if the name is taken by something else.
   void Add(FunctionPtr function);
   // Calls `make` unless an earlier call has added this name.
   void AddOnce(const std::string& name, FunctionRef<std::shared_ptr<Callable>()> make);
+  // Gives a name to someone else's function, for as long as that lives.
+  void Link(const std::string& name, const std::shared_ptr<Callable>& function);
   // Throws NOT_FOUND.
   void Remove(std::string_view name);
 
@@ -33,10 +35,13 @@ class FunctionTable {
   const FunctionLibrary& library() const { return *library_; }
 
  private:
+  using Callables = std::map<std::string, std::shared_ptr<Callable>, std::less<>>;
+
   const std::shared_ptr<FunctionLibrary> library_ = std::make_shared<FunctionLibrary>();
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Callable>, std::less<>> added_;
-  std::map<std::string, std::shared_ptr<Callable>, std::less<>> compiled_;
+  Mutex mutex_;
+  Callables added_;
+  std::map<std::string, std::weak_ptr<Callable>, std::less<>> linked_;
+  Callables compiled_;
 };
 
 }  // namespace ab

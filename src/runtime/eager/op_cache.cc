@@ -24,7 +24,7 @@ struct Entry {
 // An op's, the latest first.
 using Entries = std::vector<std::unique_ptr<Entry>>;
 
-struct Cache {
+struct ThreadsOps {
   Entries& operator[](const OpDef* op) {
     if (op != latest_op) {
       latest = &by_op[op];
@@ -39,7 +39,7 @@ struct Cache {
   Entries* latest = nullptr;
 };
 
-thread_local Cache cache;
+thread_local ThreadsOps cache;
 
 bool HoldsTensors(const Attrs& attrs) {
   return std::ranges::any_of(

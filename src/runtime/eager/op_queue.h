@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/task_queue.h"
 #include "runtime/eager/handle.h"
 
@@ -34,7 +34,7 @@ class OpQueue {
 
   const bool is_async_;
   const int most_pending_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<Error> error_;
   TaskQueue queue_;  // Last, so that it finishes its tasks while the rest is alive.
 };

@@ -71,7 +71,7 @@ class Operation final : public Recycled<Operation> {
   std::shared_ptr<Callable> callable_;
   const DeviceName* device_ = nullptr;
   std::shared_ptr<Cancellation> cancellation_;
-  int64_t step_id_ = -1;
+  int64_t step_id_ = Environment::kNoStep;
   Handles inputs_;
   Lists lists_;
   Attrs attrs_;

@@ -117,14 +117,21 @@ std::shared_ptr<const Partition> Partitions::Find(const Operation& call, const D
     wanted.places.push_back(
         input->dtype() == DType::kResource && !IsPacked(*input) ? &input->device() : nullptr);
   }
-  const std::lock_guard lock(mutex_);
+  std::list<Entry> freed_unlocked;
+  std::unique_lock lock(mutex_);
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.function.lock() == function && entry.places == wanted.places &&
-           Identical(entry.attrs, wanted.attrs);
+    return !entry.function.owner_before(function) && !function.owner_before(entry.function) &&
+           entry.places == wanted.places && Identical(entry.attrs, wanted.attrs);
   });
   if (found == entries_.end()) {
+    lock.unlock();
     wanted.partition = MakePartition(call, wanted.attrs, wanted.places);
-    if (entries_.size() == kMostEntries) entries_.pop_back();
+    lock.lock();
+    for (auto at = entries_.begin(); at != entries_.end();) {
+      const auto entry = at++;
+      if (entry->function.expired() || (at == entries_.end() && entries_.size() >= kMostEntries))
+        freed_unlocked.splice(freed_unlocked.end(), entries_, entry);
+    }
     entries_.push_front(std::move(wanted));
   } else {
     entries_.splice(entries_.begin(), entries_, found);

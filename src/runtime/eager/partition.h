@@ -8,9 +8,9 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/fork.h"
 #include "runtime/eager/operation.h"
 
 namespace ab {
@@ -54,7 +54,7 @@ class Partitions {
     std::shared_ptr<const Partition> partition;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Entry> entries_;
 };
 

@@ -32,8 +32,7 @@ class Tape::Replay final : public autodiff::Builder {
     Operation operation(context_, instance->op->name());
     operation.attrs() = instance->attrs;
     // Other ops follow their inputs.
-    if (inputs.empty() || instance->op->name() == "TPUReplicatedInput")
-      operation.set_device(custom_);
+    if (inputs.empty() || instance->op->needs_custom_device) operation.set_device(custom_);
     return Run(std::move(operation), inputs, instance->output_types.size());
   }
 
@@ -134,9 +133,11 @@ Handles Tape::Record(const Operation& operation, int most_outputs) {
   } else {
     outputs = Execute(operation, most_outputs);
     Operation complete = operation;
-    // A parallel device lets its caller leave this out.
-    if (operation.name() == "TPUReplicatedOutput")
-      complete.attrs().Set("num_replicas", int64_t{outputs.size()});
+    // A custom device may let its caller leave out how many outputs there are.
+    const std::vector<Parameter>& results = operation.signature().outputs;
+    if (operation.op()->needs_custom_device && results.size() == 1 &&
+        !results[0].number_attr.empty())
+      complete.attrs().Set(results[0].number_attr, int64_t{outputs.size()});
     entry.instance = Instantiate(*operation.op(), complete.CompleteAttrs());
   }
   const int count =

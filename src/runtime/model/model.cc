@@ -7,11 +7,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compiler/draw.h"
-#include "graph/import.h"
 #include "framework/variable.h"
+#include "graph/import.h"
 #include "runtime/model/function.h"
-#include "runtime/model/signatures.h"
 #include "runtime/model/restore.h"
+#include "runtime/model/signatures.h"
 #include "tflite/import.h"
 
 namespace ab {
@@ -57,7 +57,8 @@ Model::Model(const std::string& path, const ModelOptions& options)
     : id_(NewId()),
       source_(LocateModel(path)),
       session_(
-          std::make_shared<Session>(std::make_shared<Graph>(), options.config, options.compile)) {
+          std::make_shared<Session>(std::make_shared<Graph>(), options.config, options.compile)),
+      mirrors_(std::make_shared<Mirrors>(session_, id_)) {
   Graph& graph = *session_->graph();
   std::map<std::string, SignatureDef> defs;
   if (source_.kind == ModelPath::Kind::kSavedModel) {
@@ -66,7 +67,7 @@ Model::Model(const std::string& path, const ModelOptions& options)
     Restore(saved, *session_);
     defs = std::move(saved.signatures);
   } else {
-    session_->set_folder(ParentFolder(source_.path));
+    session_->set_folder(Path::OfHost(source_.path).Parent().text());
     if (source_.kind == ModelPath::Kind::kTflite) {
       tflite::Imported imported = tflite::Import(source_.path, graph);
       defs = std::move(imported.signatures);
@@ -87,6 +88,7 @@ Model::Model(const std::string& path, const ModelOptions& options)
     if (value) variables_.push_back({name, graph.GetOutput(name), value.dtype(), value.shape()});
   }
   std::ranges::sort(variables_, {}, &Port::name);
+  changes_of_loading_ = session_->resources()->Changes();
 }
 
 const ModelSignature& Model::GetSignature(std::string_view name) const {
@@ -157,7 +159,44 @@ std::string Model::FunctionName(const ModelSignature& signature) const {
 }
 
 std::shared_ptr<Callable> Model::AsFunction(const ModelSignature& signature) const {
-  return MakeModelFunction(FunctionName(signature), session_, id_, signature);
+  if (const std::lock_guard lock(mutex_); functions_.contains(&signature))
+    return functions_[&signature];
+  const ScopedForkDelay delay;
+  const std::shared_ptr<Callable> made =
+      MakeModelFunction(FunctionName(signature), session_, mirrors_, signature);
+  const std::lock_guard lock(mutex_);
+  return functions_.try_emplace(&signature, made).first->second;
+}
+
+bool Model::IsAsLoaded() const {
+  // Assert and Print, which give nothing and are given no resource, leave no trace.
+  const auto leaves_trace = [](const Step& step) {
+    return step.kind == Step::Kind::kOp && step.instance->op->effect > Effect::kReads &&
+           (!step.outputs.empty() || step.instance->op->is_plugin ||
+            std::ranges::count(step.instance->input_types, DType::kResource) != 0);
+  };
+  bool has_state = session_->resources()->Changes() != changes_of_loading_;
+  for (const ModelSignature& signature : signatures_) {
+    Program whole = session_->Lower({TensorsOf(signature.inputs), TensorsOf(signature.outputs)});
+    BindHandles(whole, Environment::Sealed(session_->resources().get()), false);
+    ForEachProgram(whole, [&](Program& program) {
+      has_state = has_state || std::ranges::any_of(program.steps, leaves_trace);
+    });
+  }
+  return !has_state;
+}
+
+size_t Model::Footprint() const {
+  constexpr size_t kBytesOfNode = 2048;  // With its share of the plans.
+  size_t bytes = session_->graph()->nodes().size() * kBytesOfNode;
+  for (const Port& variable : variables_)
+    bytes += variable.shape.num_elements() * SizeOf(variable.dtype);
+  const Graph& graph = *session_->graph();
+  for (const auto& node : graph.nodes()) {
+    if (node->Is("Const")) bytes += node->attrs().GetTensor("value").byte_size();
+  }
+  for (const FunctionPtr& function : graph.functions()->All()) bytes += function->bytes().size();
+  return bytes;
 }
 
 Feeds FeedsOf(const ModelSignature& signature, std::span<const NamedInput> inputs) {

@@ -1,6 +1,7 @@
 // A model file, loaded, with its inputs and outputs under their own names.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -10,6 +11,7 @@
 #include "format/model/model_path.h"
 #include "format/model/saved_model.h"
 #include "runtime/eager/callable.h"
+#include "runtime/model/mirrors.h"
 #include "runtime/model/signatures.h"
 #include "runtime/session/session.h"
 
@@ -66,12 +68,20 @@ class Model {
   std::string Explain(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
   std::string Draw(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
 
-  // The signature as an eager function (model_function.h), under a name that no other has.
+  // The signature as an eager function (function.h), under a name that no other has. The model
+  // keeps it.
   std::string FunctionName(const ModelSignature& signature) const;
   std::shared_ptr<Callable> AsFunction(const ModelSignature& signature) const;
   // The signature with a handle for each of variables() as further inputs.
   Program Trainable(const ModelSignature& signature) const;
   bool GivesProbabilities(const ModelSignature& signature, int output) const;
+
+  // Where it was found.
+  const ModelPath& source() const { return source_; }
+  // Whether nothing has happened to it, or can, that loading it again would undo.
+  bool IsAsLoaded() const;
+  // About the bytes that it takes.
+  size_t Footprint() const;
 
  private:
   Tensor HandleOf(int variable) const;
@@ -80,10 +90,15 @@ class Model {
   const int64_t id_;
   ModelPath source_;
   std::shared_ptr<Session> session_;
+  std::shared_ptr<Mirrors> mirrors_;
+  uint64_t changes_of_loading_ = 0;
   std::vector<ModelSignature> signatures_;
   std::vector<Port> variables_;
   std::set<std::string> tags_;
   std::string init_op_;  // Of a TFLite model.
+
+  mutable Mutex mutex_;
+  mutable std::map<const ModelSignature*, std::shared_ptr<Callable>> functions_;
 };
 
 }  // namespace ab

@@ -3,9 +3,9 @@
 #include "base/threads.h"
 #include "format/checkpoint/checkpoint.h"
 #include "format/model/object_graph.h"
-#include "graph/import.h"
 #include "framework/prepared.h"
 #include "framework/variable.h"
+#include "graph/import.h"
 
 namespace ab {
 namespace {
@@ -46,8 +46,8 @@ void RestoreForgottenVariables(const SavedModel& model, Session& session) {
   }
   if (requests.empty()) return;
   const ScopedThreadLimit limit(session.thread_limit());
-  const ScopedFileAccess scope(session.own_folder());
-  const std::vector<Tensor> values = Checkpoint::Open(model.checkpoint_prefix)->Read(requests);
+  const std::vector<Tensor> values =
+      Checkpoint::Open({model.checkpoint_prefix, session.files()})->Read(requests);
   for (size_t i = 0; i < values.size(); ++i) handles[i].object<Variable>().Assign(values[i]);
 }
 
@@ -78,7 +78,8 @@ std::vector<std::pair<std::string, Tensor>> VariableHandles(Session& session) {
   std::vector<std::pair<std::string, Tensor>> handles;
   for (const auto& node : graph.nodes()) {
     if (node->Is("VarHandleOp") || node->Is("VariableV2") || node->Is("Variable")) {
-      handles.emplace_back(node->name(), RunOnce(node->instance, {}, {resources.get()}).front());
+      handles.emplace_back(
+          node->name(), RunOnce(node->instance, {}, Environment::Sealed(resources.get())).front());
     }
   }
   return handles;

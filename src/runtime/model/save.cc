@@ -13,16 +13,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void RunSaver(const Saver& saver, Session& session, const std::string& prefix) {
-  CreateFolders(ParentFolder(prefix));
+void RunSaver(const Saver& saver, Session& session, const Path& prefix) {
+  CreateFolders(prefix.Parent());
   std::unique_lock lock(session.graph()->mutex());
   const Output feed = session.graph()->GetOutput(saver.filename_tensor);
   const Output fetch = session.graph()->GetOutput(saver.save_tensor);
   lock.unlock();
-  const Tensor path = Tensor::Scalar<String>(prefix);
+  const Tensor path = Tensor::Scalar<String>(prefix.text());
   Tensor ignored;
-  session.RunOnce(session.Lower({{&feed, 1}, {&fetch, 1}}, ParentFolder(prefix)), {&path, 1},
-                  {&ignored, 1});
+  session.RunOnce(session.Lower({{&feed, 1}, {&fetch, 1}}), {&path, 1}, {&ignored, 1},
+                  prefix.Parent().text());
 }
 
 // The saver of a Keras 3 model may write copies of the variables that its signatures read, so the
@@ -37,7 +37,8 @@ std::map<std::string, Tensor> ValuesByKey(const SavedModel& model, Session& sess
   std::map<std::string, Tensor> values;
   if (candidates.empty()) return values;
   // Of a variable and its copy, the one that has changed counts.
-  const std::unique_ptr<Checkpoint> old = Checkpoint::Open(model.checkpoint_prefix);
+  const std::unique_ptr<Checkpoint> old =
+      Checkpoint::Open({model.checkpoint_prefix, session.files()});
   for (const auto& [key, all] : candidates) {
     values[key] =
         all.size() > 1 && Identical(all.front(), old->Read(key)) ? all.back() : all.front();
@@ -45,10 +46,11 @@ std::map<std::string, Tensor> ValuesByKey(const SavedModel& model, Session& sess
   return values;
 }
 
-void SaveVariables(const SavedModel& model, Session& session, const std::string& prefix) {
+void SaveVariables(const SavedModel& model, Session& session, const Path& prefix) {
   std::map<std::string, Tensor> values = ValuesByKey(model, session);
   if (values.empty()) return RunSaver(*model.saver, session, prefix);
-  const std::unique_ptr<Checkpoint> old = Checkpoint::Open(model.checkpoint_prefix);
+  const std::unique_ptr<Checkpoint> old =
+      Checkpoint::Open({model.checkpoint_prefix, session.files()});
   std::vector<NamedTensor> tensors;
   for (const auto& [key, entry] : old->entries()) {
     tensors.push_back({key, values.contains(key) ? values[key] : old->Read(key)});
@@ -56,27 +58,30 @@ void SaveVariables(const SavedModel& model, Session& session, const std::string&
   WriteCheckpoint(prefix, tensors);
 }
 
-void CopyFiles(const fs::path& from, const fs::path& to, const FileAccess* access) {
-  if (const ScopedFileAccess scope(access); !PathExists(from)) return;
+void CopyFiles(const Path& from, const Path& to) {
+  if (!PathExists(from)) return;
   if (!IsFolder(from)) return WriteFileAtomically(to, ReadFile(from));
   CreateFolders(to);
-  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
-    CopyFiles(entry.path(), to / entry.path().filename(), access);
+  for (const fs::directory_entry& entry : fs::directory_iterator(from.ForReading())) {
+    const std::string name = "/" + entry.path().filename().string();
+    CopyFiles(from + name, to + name);
   }
 }
 
 }  // namespace
 
 void SaveModel(const SavedModel& model, Session& session, const std::string& folder) {
-  Require(!IsSameFile(folder, model.folder), "'{}' is the model's own folder. Save to another.",
-          folder);
-  CreateFolders(folder);
+  const Path to = Path::OfHost(folder);
+  Require(!IsSameFile(to, Path::OfHost(model.folder)),
+          "'{}' is the model's own folder. Save to another.", folder);
+  CreateFolders(to);
   if (model.saver && !model.checkpoint_prefix.empty())
-    SaveVariables(model, session, folder + "/variables/variables");
+    SaveVariables(model, session, to + "/variables/variables");
 
-  for (const char* name :
-       {"assets", "assets.extra", "keras_metadata.pb", "saved_model.pbtxt", "saved_model.pb"}) {
-    CopyFiles(fs::path(model.folder) / name, fs::path(folder) / name, session.own_folder());
+  const Path from(model.folder, session.files());
+  for (const char* name : {"/assets", "/assets.extra", "/keras_metadata.pb", "/saved_model.pbtxt",
+                           "/saved_model.pb"}) {
+    CopyFiles(from + name, to + name);
   }
 }
 

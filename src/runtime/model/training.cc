@@ -3,9 +3,9 @@
 
 #include "compiler/variables.h"
 #include "format/model/object_graph.h"
-#include "graph/import.h"
 #include "framework/prepared.h"
 #include "framework/variable.h"
+#include "graph/import.h"
 #include "runtime/model/model.h"
 #include "runtime/model/save.h"
 
@@ -15,7 +15,8 @@ Tensor Model::HandleOf(int variable) const {
   if (variable < 0 || variable >= std::ssize(variables_)) {
     throw OutOfRange("a model of {} variables has no variable {}", variables_.size(), variable);
   }
-  return RunOnce(variables_[variable].tensor.node->instance, {}, {session_->resources().get()})
+  return RunOnce(variables_[variable].tensor.node->instance, {},
+                 Environment::Sealed(session_->resources().get()))
       .front();
 }
 
@@ -30,6 +31,7 @@ void Model::WriteVariable(int index, const Tensor& value) const {
   Require(value.dtype() == port.dtype && value.shape() == port.shape,
           "the variable '{}' is {}{}, not {}", port.name, port.dtype, port.shape, value);
   handle.object<Variable>().Assign(value);
+  mirrors_->Overwrite(handle.object<Variable>());
 }
 
 SavedModel Model::ReadAgain() const {
@@ -57,7 +59,7 @@ void Model::Save(const std::string& folder) const {
 }
 
 Program Model::Trainable(const ModelSignature& signature) const {
-  Program inner = session_->Lower({TensorsOf(signature.inputs), TensorsOf(signature.outputs)});
+  Program inner = session_->Export({TensorsOf(signature.inputs), TensorsOf(signature.outputs)});
   // The step that makes a variable's handle gives way to an input.
   for (const Port& variable : variables_) {
     const auto step =
@@ -69,7 +71,7 @@ Program Model::Trainable(const ModelSignature& signature) const {
       inner.steps.erase(step);
     }
   }
-  BindHandles(inner, {session_->resources().get()}, true);
+  BindHandles(inner, Environment::Sealed(session_->resources().get()), true);
   return inner;
 }
 

@@ -1,7 +1,10 @@
 #include "runtime/plan/compiled_program.h"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
+#include "base/arena_pool.h"
 #include "base/cpu.h"
 #include "base/threads.h"
 #include "compiler/arena.h"
@@ -10,14 +13,28 @@
 namespace ab {
 namespace {
 
-// Text and audio come in this many lengths or so. A plan without its weights and arena, which are
-// shared, takes a few hundred bytes a step.
-constexpr size_t kMostSpecialisations = 128;
-
 // Binding costs about as much as a few runs, mostly for packing weights. A variable that twice
 // spoils a binding this young is no longer folded.
 constexpr int64_t kRunsThatRepayBinding = 64;
 constexpr int kMostStrikes = 2;
+
+// For a run of a microsecond the pool's lock would show, so an arena this small stays with its
+// frame.
+constexpr size_t kLargestOwnArena = 16 << 10;
+
+// What the heap holds for a step beyond its struct, as measured on the benchmark models and rounded
+// up: an instance with its attributes, or a prepared kernel with perhaps a fused instance.
+constexpr size_t kBytesOfInstance = 768;
+constexpr size_t kBytesOfKernel = 1536;
+constexpr size_t kBytesOfEntry = 1024;
+
+size_t FootprintOf(const Program& whole, size_t each_step, size_t each_value) {
+  size_t bytes = kBytesOfEntry;
+  ForEachProgram(whole, [&](const Program& program) {
+    bytes += program.steps.capacity() * each_step + program.values.capacity() * each_value;
+  });
+  return bytes;
+}
 
 std::vector<Shape> ShapesOf(std::span<const Tensor> tensors) {
   std::vector<Shape> shapes(tensors.size());
@@ -25,119 +42,196 @@ std::vector<Shape> ShapesOf(std::span<const Tensor> tensors) {
   return shapes;
 }
 
-template <class T>
-T TakeLast(std::vector<T>& items) {
-  if (items.empty()) return {};
-  T last = std::move(items.back());
-  items.pop_back();
-  return last;
-}
-
 }  // namespace
 
-CompiledProgram::CompiledProgram(Program lowered, CompileOptions options)
-    : lowered_(std::move(lowered)), options_(AsOptimizersAllow(std::move(options))) {}
+// What one run of a plan needs to itself.
+struct CompiledProgram::Workspace {
+  explicit Workspace(const Plan& plan) : frame(plan) {
+    if (plan.arena_size() <= kLargestOwnArena)
+      own_arena = AlignedArray<std::byte>(plan.arena_size());
+  }
 
-void CompiledProgram::Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                     const Environment& environment, Profile* profile) {
+  Plan::Frame frame;
+  AlignedArray<std::byte> own_arena;
+};
+
+struct CompiledProgram::Specialisation : Cache::Item {
+  explicit Specialisation(Inputs inputs) : shapes(ShapesOf(inputs)) {}
+
+  bool Matches(Inputs inputs) const {
+    return std::ranges::equal(shapes, inputs, {}, {}, &Tensor::shape);
+  }
+  static size_t Hash(Inputs inputs) {
+    size_t hash = 0;
+    for (const Tensor& input : inputs) {
+      for (const int64_t size : input.shape()) hash = hash * 1'000'003 + size;
+    }
+    return hash;
+  }
+
+  const std::vector<Shape> shapes;
+  std::optional<Plan> plan;
+  size_t frame_bytes = 0;
+  // The cache's lock guards these.
+  std::vector<std::unique_ptr<Workspace>> idle;
+  size_t counted_workspaces = 0;
+};
+
+// The program with its variables folded in. A CompiledProgram has only one, so any key finds it.
+struct CompiledProgram::Binding : Cache::Item {
+  using Key = std::shared_ptr<Cache>;
+  explicit Binding(const Key& cache) : specialisations(cache) {}
+  static bool Matches(const Key& /*key*/) { return true; }
+  static size_t Hash(const Key& /*key*/) { return 0; }
+
+  bool IsStale() const override { return !std::ranges::all_of(assumptions, &Assumption::Holds); }
+  bool HasHandles(Inputs inputs) const {
+    return std::ranges::all_of(handles, [&](const auto& handle) {
+      return Identical(handle.second, inputs[handle.first]);
+    });
+  }
+  bool Fits(Inputs inputs) const { return HasHandles(inputs) && !Binding::IsStale(); }
+
+  Program program;
+  std::vector<Assumption> assumptions;
+  std::vector<std::pair<size_t, Tensor>> handles;  // Inputs that were taken to be constant.
+  Cache::Table<Specialisation> specialisations;
+  int64_t runs = 0;
+};
+
+CompiledProgram::CompiledProgram(Program lowered, CompileOptions options,
+                                 const Resources& resources)
+    : lowered_(std::move(lowered)),
+      options_(AsOptimizersAllow(std::move(options))),
+      cache_(resources.plans) {}
+
+CompiledProgram::~CompiledProgram() = default;
+
+size_t FootprintOf(const Program& program) {
+  return FootprintOf(program, sizeof(Step) + kBytesOfInstance, sizeof(Fact));
+}
+
+void CompiledProgram::Run(Inputs inputs, std::span<Tensor> outputs, const Environment& environment,
+                          Profile* profile) {
   const ScopedFloatMode float_mode;
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<Specialisation> special = SpecialisationFor(inputs, environment);
-  std::unique_ptr<Plan::Frame> frame = TakeLast(special->idle_frames);
-  AlignedArray<std::byte> arena = TakeLast(idle_arenas_);
+  std::shared_ptr<Specialisation> special;
+  std::unique_ptr<Workspace> workspace;
+  Cache::Lock lock = cache_->Locked();
+  if (Binding* binding = binding_.Find(lock, cache_); binding != nullptr && binding->Fits(inputs)) {
+    ++binding->runs;
+    special = binding->specialisations.Share(lock, inputs);
+  }
+  if (!special) [[unlikely]] {
+    lock.unlock();
+    special = Compile(inputs, environment);
+    lock.lock();
+  }
+  if (!special->idle.empty()) {
+    workspace = std::move(special->idle.back());
+    special->idle.pop_back();
+  }
   lock.unlock();
 
-  const Plan& plan = special->plan;
-  if (!frame) frame = std::make_unique<Plan::Frame>(plan);
-  if (arena.size() < plan.arena_size()) {
-    arena = {};
-    arena = AlignedArray<std::byte>(plan.arena_size());
+  const Plan& plan = *special->plan;
+  if (!workspace) workspace = std::make_unique<Workspace>(plan);
+  {
+    const bool is_pooled = plan.arena_size() > kLargestOwnArena;
+    ScopedArena pooled(is_pooled ? plan.arena_size() : 0);
+    workspace->frame.Bind(is_pooled ? pooled.data() : workspace->own_arena.data());
+    const ScopedCoreSharing sharing;
+    plan.Run(workspace->frame, inputs, outputs, environment, profile);
   }
-  frame->Bind(arena.data());
-  const ScopedCoreSharing sharing;
-  plan.Run(*frame, inputs, outputs, environment, profile);
 
   lock.lock();
-  special->idle_frames.push_back(std::move(frame));
-  idle_arenas_.push_back(std::move(arena));
+  if (special->idle.size() == special->counted_workspaces) {
+    cache_->Grow(lock, *special, special->frame_bytes + workspace->own_arena.size());
+    ++special->counted_workspaces;
+  }
+  special->idle.push_back(std::move(workspace));
 }
 
-std::shared_ptr<CompiledProgram::Specialisation> CompiledProgram::SpecialisationFor(
-    std::span<const Tensor> inputs, const Environment& environment) {
+std::shared_ptr<CompiledProgram::Specialisation> CompiledProgram::Compile(
+    Inputs inputs, const Environment& environment) {
   // The old plans live on until the new one is made, which so finds unchanged weights packed.
-  std::unique_ptr<Binding> outdated;
-  if (binding_ && !StillFits(*binding_, inputs)) outdated = std::move(binding_);
-  if (!binding_) binding_ = Bind(inputs, environment, options_);
-  ++binding_->runs;
-
-  auto& all = binding_->specialisations;
-  auto found = std::ranges::find_if(all, [&](const auto& special) {
-    return std::ranges::equal(special->shapes, inputs, {}, {}, &Tensor::shape);
-  });
-  if (found == all.end()) {
-    std::vector<Shape> shapes = ShapesOf(inputs);
-    Plan plan(Specialise(binding_->program, shapes, options_), options_.arena);
-    if (all.size() == kMostSpecialisations) all.pop_back();
-    found = all.insert(all.end(), std::make_shared<Specialisation>(
-                                      Specialisation{std::move(shapes), std::move(plan)}));
+  std::shared_ptr<Binding> outdated;
+  std::shared_ptr<Binding> binding;
+  bool is_own = false;
+  while (true) {
+    binding = binding_.FindOrMake(cache_, [&](Binding& made) {
+      Bind(made, inputs, environment, options_);
+      is_own = true;
+      return FootprintOf(made.program, sizeof(Step), sizeof(Fact));
+    });
+    // Another caller's may be older than a write that this one has seen.
+    if (is_own || binding->Fits(inputs)) break;
+    CountStrikes(cache_->Locked(), *binding, inputs);
+    cache_->Drop(binding);
+    outdated = std::move(binding);
   }
-  if (found != all.begin()) std::rotate(all.begin(), found, found + 1);
-  return all.front();
+  auto special = binding->specialisations.FindOrMake(inputs, [&](Specialisation& made) {
+    const Program program = Specialise(binding->program, made.shapes, options_);
+    made.plan.emplace(program, options_.arena);
+    made.frame_bytes = FootprintOf(program, 4 * sizeof(Tensor*), sizeof(Tensor) + sizeof(Tensor*));
+    return FootprintOf(program, kBytesOfKernel, 2 * sizeof(Tensor));
+  });
+  // Other programs' bindings would keep a changed variable's old value until they ran again.
+  if (is_own) cache_->DropStaleItems();
+  return special;
 }
 
-bool CompiledProgram::StillFits(const Binding& binding, std::span<const Tensor> inputs) {
-  const bool is_young = binding.runs < kRunsThatRepayBinding;
-  bool fits = std::ranges::all_of(binding.handles, [&](const auto& handle) {
-    return Identical(handle.second, inputs[handle.first]);
-  });
-  if (!fits && is_young) ++handle_strikes_;
-  for (const Assumption& assumption : binding.assumptions) {
-    if (assumption.Holds()) continue;
-    fits = false;
+void CompiledProgram::CountStrikes(const Cache::Lock& /*lock*/, Binding& spoiled, Inputs inputs) {
+  // Of the callers that find it spoiled, only the first counts.
+  if (std::exchange(spoiled.runs, kRunsThatRepayBinding) >= kRunsThatRepayBinding) return;
+  if (!spoiled.HasHandles(inputs)) ++handle_strikes_;
+  for (const Assumption& assumption : spoiled.assumptions) {
     const Variable* variable = assumption.variable.get();
-    if (is_young && ++strikes_[{variable, assumption.of_value}] >= kMostStrikes) {
+    if (!assumption.Holds() && ++strikes_[{variable, assumption.of_value}] >= kMostStrikes)
       (assumption.of_value ? unsteady_.values : unsteady_.shapes).insert(variable);
-    }
   }
-  return fits;
 }
 
-std::unique_ptr<CompiledProgram::Binding> CompiledProgram::Bind(std::span<const Tensor> inputs,
-                                                      const Environment& environment,
-                                                      const CompileOptions& options) const {
-  auto binding = std::make_unique<Binding>(Binding{lowered_});
-  Program& program = binding->program;
+void CompiledProgram::Bind(Binding& binding, Inputs inputs, const Environment& environment,
+                           const CompileOptions& options) const {
+  Cache::Lock lock = cache_->Locked();
+  const bool folds_handles = handle_strikes_ < kMostStrikes;
+  const Unsteady unsteady = unsteady_;
+  lock.unlock();
+
+  Program& program = binding.program = lowered_;
+  binding.handles.clear();
   // An eager function gets its variables as arguments, and mostly the same ones each time.
-  for (size_t i = 0; i < inputs.size() && handle_strikes_ < kMostStrikes; ++i) {
+  for (size_t i = 0; i < inputs.size() && folds_handles; ++i) {
     if (inputs[i].dtype() != DType::kResource || inputs[i].rank() != 0) continue;
-    binding->handles.emplace_back(i, inputs[i]);
+    binding.handles.emplace_back(i, inputs[i]);
     program.values[program.inputs[i]] = Fact::OfConstant(inputs[i]);
   }
-  binding->assumptions = BindVariables(program, environment, unsteady_, options.fold);
+  binding.assumptions = BindVariables(program, environment, unsteady, options.fold);
   if (options.fold) ShareCommonSteps(program);
   options.Show("bind", program);
-  return binding;
 }
 
-Program CompiledProgram::Specialised(std::span<const Tensor> inputs,
-                                const Environment& environment) const {
+Program CompiledProgram::Specialised(Inputs inputs, const Environment& environment) const {
+  return Specialised(inputs, environment, options_);
+}
+
+Program CompiledProgram::Specialised(Inputs inputs, const Environment& environment,
+                                     const CompileOptions& options) const {
   const ScopedFloatMode float_mode;
-  const std::lock_guard lock(mutex_);
-  return Specialise(Bind(inputs, environment, options_)->program, ShapesOf(inputs), options_);
+  const ScopedForkDelay delay;
+  Binding binding(cache_);
+  Bind(binding, inputs, environment, options);
+  return Specialise(binding.program, ShapesOf(inputs), options);
 }
 
 std::string CompiledProgram::Explain(std::span<const Tensor> inputs,
-                                const Environment& environment) const {
+                                     const Environment& environment) const {
   std::string text;
   CompileOptions options = options_;
   options.observe = [&](std::string_view stage, const Program& program) {
     text += fmt::format("== {}\n{}", stage, ToString(program));
   };
-  const ScopedFloatMode float_mode;
-  const std::lock_guard lock(mutex_);
   options.Show("lower", lowered_);
-  const Program program =
-      Specialise(Bind(inputs, environment, options)->program, ShapesOf(inputs), options);
+  const Program program = Specialised(inputs, environment, options);
   if (!options.arena) return text;
 
   const ArenaLayout layout = LayOutArena(program);

@@ -2,24 +2,24 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "base/memory.h"
+#include "base/cache.h"
 #include "compiler/compile.h"
 #include "compiler/variables.h"
 #include "runtime/plan/plan.h"
 
 namespace ab {
 
-// A lowered program with the plans made from it: one for each set of input shapes seen lately, all
-// for the variables as they are now. It must always be run with the same Resources.
-// Many threads may run it at once.
+// A lowered program with the plans made from it: one for each set of input shapes, all for the
+// variables as they are now. It must always be run with the Resources that it was made for, whose
+// cache keeps the plans. Many threads may run it at once, and only those that need a new plan wait
+// for it.
 class CompiledProgram {
  public:
-  CompiledProgram(Program lowered, CompileOptions options);
+  CompiledProgram(Program lowered, CompileOptions options, const Resources& resources);
+  ~CompiledProgram();
 
   // `inputs` must have the program's types. `profile` may be null.
   void Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
@@ -34,36 +34,31 @@ class CompiledProgram {
   const Program& lowered() const { return lowered_; }
 
  private:
-  struct Specialisation {
-    std::vector<Shape> shapes;
-    Plan plan;
-    std::vector<std::unique_ptr<Plan::Frame>> idle_frames{};
-  };
+  struct Binding;
+  struct Specialisation;
+  struct Workspace;
+  using Inputs = std::span<const Tensor>;
 
-  struct Binding {
-    Program program;
-    std::vector<Assumption> assumptions{};
-    std::vector<std::pair<size_t, Tensor>> handles{};  // Inputs that were taken to be constant.
-    std::vector<std::shared_ptr<Specialisation>> specialisations{};  // The latest first.
-    int64_t runs = 0;
-  };
-
-  std::unique_ptr<Binding> Bind(std::span<const Tensor> inputs, const Environment& environment,
-                                const CompileOptions& options) const;
-  bool StillFits(const Binding& binding, std::span<const Tensor> inputs);
-  std::shared_ptr<Specialisation> SpecialisationFor(std::span<const Tensor> inputs,
-                                                    const Environment& environment);
+  std::shared_ptr<Specialisation> Compile(Inputs inputs, const Environment& environment);
+  void Bind(Binding& binding, Inputs inputs, const Environment& environment,
+            const CompileOptions& options) const;
+  Program Specialised(Inputs inputs, const Environment& environment,
+                      const CompileOptions& options) const;
+  void CountStrikes(const Cache::Lock& lock, Binding& spoiled, Inputs inputs);
 
   const Program lowered_;
   const CompileOptions options_;
+  const std::shared_ptr<Cache> cache_;
 
-  mutable std::mutex mutex_;
-  std::unique_ptr<Binding> binding_;
-  std::vector<AlignedArray<std::byte>> idle_arenas_;
+  // The cache's lock guards the rest.
+  Cache::Table<Binding> binding_{cache_};  // One at most.
   // How often each assumption, or the input handles, spoiled a binding before it had paid off.
   std::map<std::pair<const Variable*, bool>, int> strikes_;
   int handle_strikes_ = 0;
   Unsteady unsteady_;
 };
+
+// About the bytes that a lowered program takes, without its tensors.
+size_t FootprintOf(const Program& program);
 
 }  // namespace ab

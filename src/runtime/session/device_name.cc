@@ -4,9 +4,9 @@
 #include <cctype>
 #include <charconv>
 #include <map>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 namespace ab {
 namespace {
@@ -59,7 +59,7 @@ bool DeviceName::ParsePart(std::string_view part) {
 }
 
 const DeviceName& DeviceName::Of(std::string_view text) {
-  static std::mutex mutex;
+  static Mutex& mutex = *new Mutex;
   static auto& names = *new std::map<std::string, DeviceName, std::less<>>;
   const std::lock_guard lock(mutex);
   const auto found = names.find(text);

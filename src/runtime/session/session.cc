@@ -2,26 +2,29 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
+#include <vector>
 
+#include "base/arena_pool.h"
 #include "base/threads.h"
 #include "compiler/lower.h"
-#include "graph/inference.h"
 #include "framework/confinement.h"
+#include "graph/inference.h"
 #include "runtime/session/device_name.h"
 #include "runtime/session/thread_config.h"
 
 namespace ab {
 namespace {
 
-size_t HashOf(const Session::Request& request) {
-  size_t hash = request.feeds.size();
-  const auto mix = [&](const Node* node, int index) {
-    hash = hash * 1'000'003 + reinterpret_cast<uintptr_t>(node) + index;
-  };
-  for (const Output& feed : request.feeds) mix(feed.node, feed.index);
-  for (const Output& fetch : request.fetches) mix(fetch.node, fetch.index);
-  for (const Node* target : request.targets) mix(target, 0);
-  return hash;
+// A request on a graph that has had so many edits.
+struct RequestKey {
+  const Session::Request& request;
+  int64_t graph_edits;
+};
+
+FileAccess FilesOf(const Config& config, const std::string& folder) {
+  const FileAccess& all = FileAccess::OfHost();
+  return config.is_restricted ? all.Narrowed(RestrictedTo(folder)) : all;
 }
 
 void CheckTypes(const Program& program, std::span<const Output> feeds,
@@ -52,14 +55,50 @@ Error WithWrongFeedNamed(const Error& error, const Graph& graph, std::span<const
 
 }  // namespace
 
+struct Session::Entry : Cache::Item {
+  explicit Entry(const RequestKey& key)
+      : feeds(key.request.feeds.begin(), key.request.feeds.end()),
+        fetches(key.request.fetches.begin(), key.request.fetches.end()),
+        targets(key.request.targets.begin(), key.request.targets.end()),
+        graph_edits(key.graph_edits) {}
+
+  bool Matches(const RequestKey& key) const {
+    return graph_edits == key.graph_edits && std::ranges::equal(feeds, key.request.feeds) &&
+           std::ranges::equal(fetches, key.request.fetches) &&
+           std::ranges::equal(targets, key.request.targets);
+  }
+
+  static size_t Hash(const RequestKey& key) {
+    size_t hash = key.graph_edits;
+    const auto mix = [&](const Node* node, int index) {
+      hash = hash * 1'000'003 + reinterpret_cast<uintptr_t>(node) + index;
+    };
+    for (const Output& feed : key.request.feeds) mix(feed.node, feed.index);
+    for (const Output& fetch : key.request.fetches) mix(fetch.node, fetch.index);
+    for (const Node* target : key.request.targets) mix(target, 0);
+    return hash;
+  }
+
+  const std::vector<Output> feeds;
+  const std::vector<Output> fetches;
+  const std::vector<Node*> targets;
+  const int64_t graph_edits;
+  std::shared_ptr<Resources> resources;
+  std::optional<CompiledProgram> compiled;
+};
+
 Session::Session(std::shared_ptr<Graph> graph, const Config& config, CompileOptions options)
     : graph_(std::move(graph)),
       config_(config),
       compile_options_(std::move(options)),
-      thread_limit_(ConfiguredThreads(config)) {
+      thread_limit_(ConfiguredThreads(config)),
+      files_(FilesOf(config, folder_)) {
   resources_->origin = {config.bytes,
                         [library = graph_->functions()] { return library->Serialize(); }};
 }
+
+// The next model's runs may be of quite another size.
+Session::~Session() { FreeIdleArenas(); }
 
 void Session::Run(const Request& request, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                   const RunOptions& options, Profile* profile) {
@@ -74,46 +113,54 @@ void Session::Run(const Request& request, std::span<const Tensor> inputs, std::s
   }
 }
 
-void Session::RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+void Session::RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                      const std::string& output_folder) {
   const std::shared_ptr<Resources> held = resources();
   const ScopedThreadLimit limit(thread_limit_);
-  CompiledProgram(std::move(program), compile_options_).Run(inputs, outputs, EnvironmentFor(*held, {}));
+  Environment environment = EnvironmentFor(*held, {});
+  FileAccess::Rule writing = RestrictedTo(output_folder);
+  writing.may_write = true;
+  const FileAccess of_saver = FileAccess::OfHost().Narrowed(writing);
+  if (config_.is_restricted && !output_folder.empty()) environment.files = of_saver;
+  CompiledProgram(std::move(program), compile_options_, *held).Run(inputs, outputs, environment);
 }
 
-std::string Session::Examine(const Request& request, std::span<const Tensor> inputs,
-                             FunctionRef<std::string(const CompiledProgram&, const Environment&)> look) {
+std::string Session::Examine(
+    const Request& request, std::span<const Tensor> inputs,
+    FunctionRef<std::string(const CompiledProgram&, const Environment&)> look) {
   const std::shared_ptr<Entry> entry = EntryFor(request);
   CheckTypes(entry->compiled->lowered(), request.feeds, inputs);
   const ScopedThreadLimit limit(thread_limit_);
   return look(*entry->compiled, EnvironmentFor(*entry->resources, {}));
 }
 
-Program Session::Lower(const Request& request, const std::string& output_folder) const {
+Program Session::Lower(const Request& request) const {
   const std::lock_guard lock(graph_->mutex());
-  Program whole = ab::Lower(*graph_, request.feeds, request.fetches, request.targets);
+  return ab::Lower(*graph_, request.feeds, request.fetches, request.targets);
+}
+
+Program Session::Export(const Request& request) const {
+  Program whole = Lower(request);
   if (!config_.is_restricted) return whole;
-  const bool writes = !output_folder.empty();
   ForEachProgram(whole, [&](Program& program) {
-    for (Step& step : program.steps)
-      step.instance = Confined(step.instance, writes ? output_folder : own_folder_.folder, writes);
+    for (Step& step : program.steps) step.instance = Confined(step.instance, folder_);
   });
   return whole;
 }
 
 void Session::set_folder(const std::string& folder) {
-  own_folder_.folder = std::filesystem::absolute(folder);
+  folder_ = std::filesystem::absolute(folder);
+  files_ = FilesOf(config_, folder_);
 }
 
-void Session::ForgetPlans() {
-  const std::lock_guard lock(mutex_);
-  entries_.clear();
-}
+void Session::ForgetPlans() { entries_.Clear(); }
 
 void Session::Close() {
   closed_.Cancel();
-  const std::lock_guard lock(mutex_);
-  entries_.clear();
-  resources_ = nullptr;
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Resources> freed_unlocked = std::move(resources_);
+  lock.unlock();
+  entries_.Clear();
 }
 
 std::shared_ptr<Resources> Session::resources() {
@@ -123,29 +170,11 @@ std::shared_ptr<Resources> Session::resources() {
 }
 
 std::shared_ptr<Session::Entry> Session::EntryFor(const Request& request) {
-  const size_t hash = HashOf(request);
-  const std::lock_guard lock(mutex_);
-  if (const int64_t edits = graph_->edits(); edits != graph_edits_) {
-    entries_.clear();
-    graph_edits_ = edits;
-  }
-  for (auto [at, end] = entries_.equal_range(hash); at != end; ++at) {
-    const Entry& entry = *at->second;
-    if (std::ranges::equal(entry.feeds, request.feeds) &&
-        std::ranges::equal(entry.fetches, request.fetches) &&
-        std::ranges::equal(entry.targets, request.targets)) {
-      return at->second;
-    }
-  }
-  if (!resources_) throw Cancelled("the session has been closed");
-  auto entry = std::make_shared<Entry>(
-      Entry{{request.feeds.begin(), request.feeds.end()},
-            {request.fetches.begin(), request.fetches.end()},
-            {request.targets.begin(), request.targets.end()},
-            resources_,
-            std::make_unique<CompiledProgram>(Lower(request), compile_options_)});
-  entries_.emplace(hash, entry);
-  return entry;
+  return entries_.FindOrMake(RequestKey{request, graph_->edits()}, [&](Entry& entry) {
+    entry.resources = resources();
+    entry.compiled.emplace(Lower(request), compile_options_, *entry.resources);
+    return FootprintOf(entry.compiled->lowered());
+  });
 }
 
 Environment::Clock::time_point Session::Deadline(const RunOptions& options) const {
@@ -156,7 +185,7 @@ Environment::Clock::time_point Session::Deadline(const RunOptions& options) cons
 }
 
 Environment Session::EnvironmentFor(Resources& resources, const RunOptions& options) {
-  return {&resources, &resources, DeviceName::Host().text(), &closed_, Deadline(options)};
+  return {files_, &resources, &resources, DeviceName::Host().text(), &closed_, Deadline(options)};
 }
 
 }  // namespace ab

@@ -1,17 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
 #include "base/cancellation.h"
-#include "base/file.h"
+#include "base/path.h"
 #include "format/proto/config.h"
-#include "graph/graph.h"
 #include "framework/resources.h"
+#include "graph/graph.h"
 #include "runtime/plan/compiled_program.h"
 
 namespace ab {
@@ -27,26 +24,30 @@ class Session {
   };
 
   Session(std::shared_ptr<Graph> graph, const Config& config, CompileOptions options = {});
+  ~Session();
 
   // There is one input for each feed, and one output for each fetch.
   void Run(const Request& request, std::span<const Tensor> inputs, std::span<Tensor> outputs,
            const RunOptions& options = {}, Profile* profile = nullptr);
 
-  // Compiles a program, runs it with this session's variables, and keeps nothing.
-  void RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  // Compiles a program, runs it with this session's variables, and keeps nothing. If the session is
+  // restricted, it may write to `output_folder` in place of reading the model's.
+  void RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+               const std::string& output_folder = "");
 
   // Returns what `look` makes of the request, compiled as it is for a run with these inputs.
   std::string Examine(const Request& request, std::span<const Tensor> inputs,
                       FunctionRef<std::string(const CompiledProgram&, const Environment&)> look);
 
-  // The request, lowered but not yet tied to this session's variables.
-  // If the session is restricted, it may write to `output_folder` in place of reading the model's.
-  Program Lower(const Request& request, const std::string& output_folder = "") const;
+  // The request, lowered but not yet tied to this session's variables. Only RunOnce may run it.
+  Program Lower(const Request& request) const;
+  // The same for running anywhere: it takes the session's restriction along.
+  Program Export(const Request& request) const;
 
   // The model's own, to which a restricted session is confined. Set it before the first run.
   void set_folder(const std::string& folder);
-  // For reading the model's files on its behalf. Null unless the session is restricted.
-  const FileAccess* own_folder() const { return config_.is_restricted ? &own_folder_ : nullptr; }
+  // What its runs, and whoever reads the model's files on its behalf, may do.
+  const FileAccess& files() const { return files_; }
   // When a run that starts now must end.
   Environment::Clock::time_point Deadline(const RunOptions& options = {}) const;
 
@@ -64,13 +65,7 @@ class Session {
   std::shared_ptr<Resources> resources();
 
  private:
-  struct Entry {
-    std::vector<Output> feeds;
-    std::vector<Output> fetches;
-    std::vector<Node*> targets;
-    std::shared_ptr<Resources> resources;
-    std::unique_ptr<CompiledProgram> compiled;
-  };
+  struct Entry;
 
   std::shared_ptr<Entry> EntryFor(const Request& request);
   Environment EnvironmentFor(Resources& resources, const RunOptions& options);
@@ -80,12 +75,12 @@ class Session {
   const CompileOptions compile_options_;
   const int thread_limit_;
   Cancellation closed_{config_.is_interrupted};
-  FileAccess own_folder_{"", false, "A link in a restricted model may not lead out of it."};
+  std::string folder_;
+  FileAccess files_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::shared_ptr<Resources> resources_ = std::make_shared<Resources>();
-  std::unordered_multimap<size_t, std::shared_ptr<Entry>> entries_;  // By a hash of the request.
-  int64_t graph_edits_ = 0;  // How many the entries have taken in.
+  Cache::Table<Entry> entries_{resources_->plans};
 };
 
 }  // namespace ab

@@ -6,8 +6,8 @@
 #include "base/cpu.h"
 #include "compute/conv/plain_loops.h"
 #include "compute/conv/pool.h"
-#include "compute/reference.h"
 #include "compute/conv/transposed_convolution.h"
+#include "compute/reference.h"
 
 namespace ab::compute {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "format/bytes/crc32c.h"
-#include "format/checkpoint/sorted_table.h"
 #include "format/bytes/wire.h"
+#include "format/checkpoint/sorted_table.h"
 #include "support/testing.h"
 
 namespace ab {
@@ -23,7 +23,7 @@ Tensor ReadSlice(const Checkpoint& checkpoint, const std::string& name, std::str
   return checkpoint.Read(std::vector<Checkpoint::Request>{{name, TensorSlice::Parse(slice)}})[0];
 }
 
-void ReadAll(const std::string& path) {
+void ReadAll(const Path& path) {
   const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(path);
   for (const auto& [name, entry] : checkpoint->entries()) checkpoint->Read(name);
 }
@@ -49,8 +49,8 @@ TEST(SortedTable, FindsKeysAcrossBlocks) {
   const TemporaryFolder folder;
   std::map<std::string, std::string> entries;
   for (int i = 0; i < 1000; ++i) entries[fmt::format("key{}", i)] = std::string(i, 'v');
-  WriteTable(folder / "table", entries);
-  const TableReader table(folder / "table");
+  WriteTable(folder.At("table"), entries);
+  const TableReader table(folder.At("table"));
   std::map<std::string, std::string> read;
   table.ForEach([&](std::string_view key, std::string_view value) { read.emplace(key, value); });
   EXPECT_EQ(read, entries);
@@ -77,8 +77,8 @@ TEST(SortedTable, ReadsCompressedBlocks) {
   footer.resize(40);
   AppendFixed(footer, uint64_t{0xdb4775248b80fb57});
   const TemporaryFolder folder;
-  WriteFileAtomically(folder / "table", file + footer);
-  EXPECT_EQ(TableReader(folder / "table").Find("k"), std::string(100, 'v'));
+  WriteFileAtomically(folder.At("table"), file + footer);
+  EXPECT_EQ(TableReader(folder.At("table")).Find("k"), std::string(100, 'v'));
 }
 
 TEST(TensorSlice, ReadsItsNotation) {
@@ -92,7 +92,7 @@ TEST(TensorSlice, ReadsItsNotation) {
 
 TEST(Checkpoint, ReadsWhatTensorFlowWrote) {
   for (const char* path : {"checkpoints/v2", "checkpoints/v1-*"}) {
-    const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(TestData(path));
+    const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(Path::OfHost(TestData(path)));
     EXPECT_EQ(checkpoint->entries().size(), 4U);
     EXPECT_EQ(checkpoint->entry("table").slices.size(), 2U);
     EXPECT_TRUE(Equal(checkpoint->Read("floats"), Iota({2, 3})));
@@ -115,10 +115,10 @@ TEST(Checkpoint, KeepsEveryDTypeInBothFormats) {
     }
   }
   const TemporaryFolder folder;
-  WriteV1Checkpoint(folder / "new/v1", tensors);
-  WriteCheckpoint(folder / "new/v2", tensors);
+  WriteV1Checkpoint(folder.At("new/v1"), tensors);
+  WriteCheckpoint(folder.At("new/v2"), tensors);
   for (const char* path : {"new/v1", "new/v2"}) {
-    const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(folder / path);
+    const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(folder.At(path));
     for (const NamedTensor& saved : tensors) {
       EXPECT_TRUE(Equal(checkpoint->Read(saved.name), saved.value)) << saved.name;
     }
@@ -128,8 +128,8 @@ TEST(Checkpoint, KeepsEveryDTypeInBothFormats) {
 TEST(Checkpoint, ReadsALargeTensorInSegments) {
   const TemporaryFolder folder;
   const Tensor large = Iota({2'500'001}, DType::kInt32);
-  WriteCheckpoint(folder / "c", Tensors{{"a", Iota({3})}, {"large", large}});
-  EXPECT_TRUE(Identical(Checkpoint::Open(folder / "c")->Read("large"), large));
+  WriteCheckpoint(folder.At("c"), Tensors{{"a", Iota({3})}, {"large", large}});
+  EXPECT_TRUE(Identical(Checkpoint::Open(folder.At("c"))->Read("large"), large));
 }
 
 TEST(Checkpoint, RefusesSlicesThatOverlapOrLeaveAGap) {
@@ -137,27 +137,27 @@ TEST(Checkpoint, RefusesSlicesThatOverlapOrLeaveAGap) {
   const NamedTensor head = {"t", Iota({2}), TensorSlice::Parse("5 0,2")};
   const NamedTensor middle = {"t", Iota({2}), TensorSlice::Parse("5 1,2")};
   EXPECT_TRUE(Fails(Code::kInvalidArgument, "overlap", [&] {
-    WriteCheckpoint(folder / "c", Tensors{head, middle});
+    WriteCheckpoint(folder.At("c"), Tensors{head, middle});
   }));
-  WriteCheckpoint(folder / "c", Tensors{head});
-  EXPECT_TRUE(Fails(Code::kInvalidArgument, "leave out 3", [&] { ReadAll(folder / "c"); }));
+  WriteCheckpoint(folder.At("c"), Tensors{head});
+  EXPECT_TRUE(Fails(Code::kInvalidArgument, "leave out 3", [&] { ReadAll(folder.At("c")); }));
 }
 
 TEST(Checkpoint, NoticesEveryChangedOrMissingByte) {
   const TemporaryFolder folder;
   const Tensors tensors = {{"a", Iota({3})}, {"s", Tensor::Vector<String>({"ab", "c"})}};
-  WriteCheckpoint(folder / "c", tensors);
-  for (const std::string& path : {folder / "c.index", folder / "c.data-00000-of-00001"}) {
+  WriteCheckpoint(folder.At("c"), tensors);
+  for (const Path& path : {folder.At("c.index"), folder.At("c.data-00000-of-00001")}) {
     const std::string bytes = ReadFile(path);
     for (size_t i = 0; i < bytes.size(); ++i) {
       WriteFileAtomically(path, bytes.substr(0, i));
-      EXPECT_TRUE(Fails(Code::kDataLoss, path, [&] { ReadAll(folder / "c"); })) << i;
+      EXPECT_TRUE(Fails(Code::kDataLoss, path.text(), [&] { ReadAll(folder.At("c")); })) << i;
       std::string changed = bytes;
       changed[i] ^= 0x10;
       WriteFileAtomically(path, changed);
       try {
         // Padding and the metaindex block carry no meaning.
-        const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(folder / "c");
+        const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(folder.At("c"));
         for (const auto& saved : tensors)
           EXPECT_TRUE(Equal(checkpoint->Read(saved.name), saved.value));
       } catch (const Error& error) {
@@ -170,28 +170,27 @@ TEST(Checkpoint, NoticesEveryChangedOrMissingByte) {
 
 TEST(Checkpoint, SaysWhatIsWrongWithAPath) {
   const TemporaryFolder folder;
-  EXPECT_TRUE(Fails(Code::kNotFound, "no checkpoint", [&] { ReadAll(folder.path()); }));
-  WriteCheckpoint(folder / "c", Tensors{{"a", Iota({3})}});
-  EXPECT_TRUE(Fails(Code::kDataLoss, "Give the prefix", [&] { ReadAll(folder / "c.index"); }));
+  EXPECT_TRUE(Fails(Code::kNotFound, "no checkpoint", [&] { ReadAll(folder.At("")); }));
+  WriteCheckpoint(folder.At("c"), Tensors{{"a", Iota({3})}});
+  EXPECT_TRUE(Fails(Code::kDataLoss, "Give the prefix", [&] { ReadAll(folder.At("c.index")); }));
   for (const char* name : {"c.data-00000-of-00001", "c.index"}) {
-    WriteFileAtomically(folder / name, "version https://git-lfs.github.com/spec/v1\n");
-    EXPECT_TRUE(Fails(Code::kDataLoss, "git lfs pull", [&] { ReadAll(folder / "c"); }));
+    WriteFileAtomically(folder.At(name), "version https://git-lfs.github.com/spec/v1\n");
+    EXPECT_TRUE(Fails(Code::kDataLoss, "git lfs pull", [&] { ReadAll(folder.At("c")); }));
   }
 }
 
 // Saves the tensors "a" and "b", both holding `generation`, in one data file or in two.
-void Save(const std::string& prefix, int generation, int shards,
-          const StepObserver& after_step = {}) {
+void Save(const Path& prefix, int generation, int shards, const StepObserver& after_step = {}) {
   const NamedTensor a = {"a", Tensor::Scalar(generation)};
   const NamedTensor b = {"b", Tensor::Scalar(generation)};
   if (shards == 1) return WriteCheckpoint(prefix, Tensors{a, b}, after_step);
-  const std::vector<std::string> parts = {prefix + "_temp/0", prefix + "_temp/1"};
+  const std::vector<Path> parts = {prefix + "_temp/0", prefix + "_temp/1"};
   WriteCheckpoint(parts[0], Tensors{a}, after_step);
   WriteCheckpoint(parts[1], Tensors{b}, after_step);
   MergeCheckpoints(parts, prefix, after_step);
 }
 
-int Generation(const std::string& prefix) {
+int Generation(const Path& prefix) {
   const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix);
   EXPECT_TRUE(Equal(checkpoint->Read("a"), checkpoint->Read("b")));
   return checkpoint->Read("a").scalar<int>();
@@ -201,41 +200,41 @@ int Generation(const std::string& prefix) {
 TEST(Checkpoint, IsTheOldOneOrTheNewOneAfterEachStepOfASave) {
   for (const auto& [before, after] : {std::pair{1, 1}, {1, 2}, {2, 1}, {2, 2}}) {
     const TemporaryFolder folder;
-    Save(folder / "c", 1, before);
+    Save(folder.At("c"), 1, before);
     std::vector<int> seen;
-    Save(folder / "c", 2, after, [&, shards = after] {
+    Save(folder.At("c"), 2, after, [&, shards = after] {
       const TemporaryFolder killed;
       std::filesystem::copy(folder.path(), killed.path(), std::filesystem::copy_options::recursive);
-      seen.push_back(Generation(killed / "c"));
+      seen.push_back(Generation(killed.At("c")));
       const std::set<int> allowed = {seen.back(), 3};
-      Save(killed / "c", 3, shards,
-           [&] { EXPECT_TRUE(allowed.contains(Generation(killed / "c"))); });
-      EXPECT_EQ(Generation(killed / "c"), 3);
+      Save(killed.At("c"), 3, shards,
+           [&] { EXPECT_TRUE(allowed.contains(Generation(killed.At("c")))); });
+      EXPECT_EQ(Generation(killed.At("c")), 3);
     });
     EXPECT_TRUE(seen.front() == 1 && std::ranges::is_sorted(seen) && seen.back() == 2);
-    EXPECT_EQ(std::ssize(MatchingPaths(folder / "c.*")), 1 + after);
-    EXPECT_TRUE(PathExists(folder / fmt::format("c.data-00000-of-0000{}", after)));
+    EXPECT_EQ(std::ssize(MatchingPaths(folder.At("c.*"))), 1 + after);
+    EXPECT_TRUE(PathExists(folder.At(fmt::format("c.data-00000-of-0000{}", after))));
   }
 }
 
 TEST(MergeCheckpoints, MayMergeIntoASource) {
   const TemporaryFolder folder;
-  WriteCheckpoint(folder / "a", Tensors{{"a", Tensor::Scalar(1)}});
-  WriteCheckpoint(folder / "b", Tensors{{"b", Tensor::Scalar(1)}});
-  MergeCheckpoints(std::vector{folder / "b", folder / "./a"}, folder / "a",
-                   [&] { ReadAll(folder / "a"); });
-  EXPECT_EQ(Generation(folder / "a"), 1);
-  EXPECT_EQ(MatchingPaths(folder / "*").size(), 3U);
+  WriteCheckpoint(folder.At("a"), Tensors{{"a", Tensor::Scalar(1)}});
+  WriteCheckpoint(folder.At("b"), Tensors{{"b", Tensor::Scalar(1)}});
+  MergeCheckpoints(std::vector{folder.At("b"), folder.At("./a")}, folder.At("a"),
+                   [&] { ReadAll(folder.At("a")); });
+  EXPECT_EQ(Generation(folder.At("a")), 1);
+  EXPECT_EQ(MatchingPaths(folder.At("*")).size(), 3U);
 }
 
 TEST(MergeCheckpoints, MovesNothingIfANameIsRepeated) {
   const TemporaryFolder folder;
-  Save(folder / "a", 1, 1);
-  Save(folder / "b", 2, 1);
+  Save(folder.At("a"), 1, 1);
+  Save(folder.At("b"), 2, 1);
   EXPECT_TRUE(Fails(Code::kInvalidArgument, "hold 'a'", [&] {
-    MergeCheckpoints(std::vector{folder / "a", folder / "b"}, folder / "c");
+    MergeCheckpoints(std::vector{folder.At("a"), folder.At("b")}, folder.At("c"));
   }));
-  EXPECT_EQ(Generation(folder / "a"), 1);
+  EXPECT_EQ(Generation(folder.At("a")), 1);
 }
 
 }  // namespace

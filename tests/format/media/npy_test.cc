@@ -13,7 +13,7 @@ Tensor Read(std::string_view type, std::string_view shape, const std::string& el
   const std::string header = fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n",
                                          type, fortran_order, shape);
   const TemporaryFolder folder;
-  WriteFileAtomically(folder / "a.npy",
+  WriteFileAtomically(folder.At("a.npy"),
                       "\x93NUMPY"s + version + '\0' + static_cast<char>(header.size()) +
                           std::string(version == 1 ? 1 : 3, '\0') + header + elements);
   return ReadNpy(folder / "a.npy");
@@ -37,7 +37,7 @@ TEST(Npy, WritesAnAlignedHeader) {
   WriteNpy(folder / "a.npy", Tensor::Vector<int16_t>({1}));
   std::string header = "\x93NUMPY\1\0v\0{'descr': '<i2', 'fortran_order': False, 'shape': (1,), }"s;
   header.resize(127, ' ');
-  EXPECT_EQ(ReadFile(folder / "a.npy"), header + "\n\1\0"s);
+  EXPECT_EQ(ReadFile(folder.At("a.npy")), header + "\n\1\0"s);
 }
 
 TEST(Npy, ReadsOtherOrdersAndVersions) {

@@ -1,10 +1,10 @@
 #include "format/model/saved_model.h"
 
 #include "base/file.h"
+#include "format/bytes/wire.h"
 #include "format/checkpoint/checkpoint.h"
 #include "format/model/object_graph.h"
 #include "format/proto/text_format.h"
-#include "format/bytes/wire.h"
 #include "support/testing.h"
 
 namespace ab {
@@ -41,7 +41,7 @@ constexpr std::string_view kModel = R"(
   })";
 
 void WriteBinaryModel(const TemporaryFolder& folder, std::string_view text = kModel) {
-  WriteFileAtomically(folder / "saved_model.pb", SavedModelTextToBinary(text));
+  WriteFileAtomically(folder.At("saved_model.pb"), SavedModelTextToBinary(text));
 }
 
 TEST(ReadSavedModel, FindsWhatRunningItNeeds) {
@@ -62,7 +62,7 @@ TEST(ReadSavedModel, FindsWhatRunningItNeeds) {
 
 TEST(ReadSavedModel, ReadsTextAndTF1Collections) {
   const TemporaryFolder folder;
-  WriteFileAtomically(folder / "saved_model.pbtxt", kModel);
+  WriteFileAtomically(folder.At("saved_model.pbtxt"), kModel);
   EXPECT_EQ(ReadSavedModelTags(folder.path()).size(), 2U);
   const SavedModel model = ReadSavedModel(folder.path(), {"gpu", "train"});
   EXPECT_EQ(model.init_op, "tables");
@@ -78,14 +78,14 @@ TEST(ReadSavedModel, GivesTheCauseAndTheRemedy) {
   };
   EXPECT_TRUE(fails(folder / "absent", Code::kNotFound, "does not exist"));
   EXPECT_TRUE(fails(folder.path(), Code::kNotFound, "neither saved_model.pb"));
-  CreateFolders(folder / "1");
-  WriteFileAtomically(folder / "1/saved_model.pb", SavedModelTextToBinary(kModel).substr(0, 300));
+  CreateFolders(folder.At("1"));
+  WriteFileAtomically(folder.At("1/saved_model.pb"), SavedModelTextToBinary(kModel).substr(0, 300));
   EXPECT_TRUE(fails(folder.path(), Code::kNotFound, "Did you mean '" + folder / "1"));
   EXPECT_TRUE(fails(folder / "1", Code::kDataLoss, "cut short"));
   WriteBinaryModel(folder);
   EXPECT_TRUE(fails(folder.path(), Code::kNotFound, "It has {gpu, train} and {serve}"));
   EXPECT_TRUE(fails(folder / "saved_model.pb", Code::kNotFound, "Give the folder"));
-  WriteFileAtomically(folder / "saved_model.pb", "version https://git-lfs.github.com/spec/v1\n");
+  WriteFileAtomically(folder.At("saved_model.pb"), "version https://git-lfs.github.com/spec/v1\n");
   EXPECT_TRUE(fails(folder.path(), Code::kDataLoss, "git lfs pull"));
 }
 
@@ -114,7 +114,7 @@ TEST(CheckpointKeysOfVariables, FollowsWhatAFunctionCaptured) {
     AppendField(objects, 1, object);
   }
   WriteCheckpoint(
-      folder / "variables/variables",
+      folder.At("variables/variables"),
       std::vector<NamedTensor>{{"_CHECKPOINTABLE_OBJECT_GRAPH", Tensor::Scalar<String>(objects)}});
   SavedModel model = ReadSavedModel(folder.path(), {"serve"});
   model.graph = {};  // As it is once it has been imported.

@@ -1,9 +1,9 @@
 #include "format/proto/graph_def.h"
 
 #include "base/file.h"
+#include "format/bytes/wire.h"
 #include "format/proto/config.h"
 #include "format/proto/text_format.h"
-#include "format/bytes/wire.h"
 #include "support/testing.h"
 
 namespace ab {
@@ -137,12 +137,12 @@ TEST(GraphDef, LeavesItsFunctionsUnparsed) {
 
 TEST(ReadGraphDefFile, ReadsBothFormsWithoutLogging) {
   const TemporaryFolder folder;
-  WriteFileAtomically(folder / "text", R"(# A comment.
+  WriteFileAtomically(folder.At("text"), R"(# A comment.
       node { name: "\377" op: "NoOp" experimental_type { type_id: TFT_PRODUCT args {} } }
       library { function { signature { name: "f" } arg_attr { key: 0 value {} } } }
       versions { producer: 5 } version: -1 unheard_of: [1, 2])");
   testing::internal::CaptureStderr();
-  WriteFileAtomically(folder / "binary", SerializeGraphDef(ReadGraphDefFile(folder / "text")));
+  WriteFileAtomically(folder.At("binary"), SerializeGraphDef(ReadGraphDefFile(folder / "text")));
   const GraphDef graph = ReadGraphDefFile(folder / "binary");
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
   EXPECT_EQ(graph.nodes[0].name, "\xff");
@@ -153,7 +153,7 @@ TEST(ReadGraphDefFile, ReadsBothFormsWithoutLogging) {
 TEST(ReadGraphDefFile, SaysWhatIsWrong) {
   const TemporaryFolder folder;
   const auto fails = [&](const std::string& bytes, Code code, std::string_view message) {
-    WriteFileAtomically(folder / "graph", bytes);
+    WriteFileAtomically(folder.At("graph"), bytes);
     return Fails(code, message, [&] { ReadGraphDefFile(folder / "graph"); });
   };
   EXPECT_TRUE(fails("node {\n  name: 3\n}", Code::kDataLoss, "line 2"));

@@ -28,7 +28,7 @@ TEST(SaveV2, ShardsAreMergedAsASaverDoesIt) {
   EXPECT_TRUE(
       Fails(Code::kInvalidArgument, "absent", [&] { RunOp("MergeV2Checkpoints", inputs); }));
   RunOp("MergeV2Checkpoints", inputs, {{"allow_missing_files", true}});
-  EXPECT_FALSE(PathExists(folder / "temp"));
+  EXPECT_FALSE(PathExists(folder.At("temp")));
   EXPECT_TRUE(Equal(RestoreFloats(folder / "model", "w"), Iota({4, 3})));
   EXPECT_TRUE(Equal(RestoreFloats(folder / "model", "w", "4 3 1,2:2,1"),
                     Tensor::Of<float>({2, 1}, {5, 8})));

@@ -103,7 +103,7 @@ TEST(MutableHashTableOfTensors, HoldsRows) {
 Tensor TableFromText(std::string_view text, int64_t key_index, int64_t value_index,
                      Attrs attrs = {}) {
   const TemporaryFolder folder;
-  WriteFileAtomically(folder / "words", text);
+  WriteFileAtomically(folder.At("words"), text);
   Tensor table = NewTable("HashTableV2");
   attrs.Set("key_index", key_index);
   attrs.Set("value_index", value_index);

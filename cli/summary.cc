@@ -1,0 +1,60 @@
+#include "cli/summary.h"
+
+#include <algorithm>
+#include <map>
+
+#include "data/read/fitting.h"
+
+namespace anabranch::cli {
+namespace {
+
+class Summary final : public Sink {
+ public:
+  void Add(const Results& results) override {
+    for (const Result& output : results.outputs) {
+      Totals& totals = totals_[output.name];
+      if (totals.growth.has_begun() && !output.has_rows) continue;
+      if (!totals.growth.has_begun()) totals.start = Handle(output.value).Summary();
+      totals.growth.Add(output);
+      totals.dtype = AB_DataTypeName(output.value.dtype());
+      if (!IsFloating(output.value.dtype()) && !totals.dtype.starts_with("int") &&
+          !totals.dtype.starts_with("uint"))
+        continue;
+      const Tensor wide = Converted(output.value, TF_DOUBLE);
+      for (const double value : wide.values<double>()) {
+        totals.least = std::min(totals.least, value);
+        totals.greatest = std::max(totals.greatest, value);
+        totals.sum += value;
+        ++totals.count;
+      }
+    }
+  }
+
+  std::vector<Written> Finish() override {
+    for (const auto& [name, t] : totals_) {
+      const std::string statistics = t.count < 2
+                                         ? ""
+                                         : fmt::format("min {:.6g}  mean {:.6g}  max {:.6g}",
+                                                       t.least, t.sum / t.count, t.greatest);
+      PrintTable({{name, t.dtype + ToString(t.growth.shape()), statistics}}, "<<<");
+      PrintTable({{t.start}}, "<", "  ");
+    }
+    return {};
+  }
+
+ private:
+  struct Totals {
+    Growth growth;
+    std::string dtype;
+    std::string start;
+    double least = INFINITY, greatest = -INFINITY, sum = 0, count = 0;
+  };
+
+  std::map<std::string, Totals> totals_;
+};
+
+}  // namespace
+
+SinkPtr SummarySink() { return std::make_unique<Summary>(); }
+
+}  // namespace anabranch::cli

@@ -1,0 +1,30 @@
+// Text for people.
+#pragma once
+
+#include <anabranch/anabranch.h>
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace anabranch::data {
+
+template <class... Args>
+Error BadInput(fmt::format_string<Args...> format, Args&&... args) {
+  return {TF_INVALID_ARGUMENT, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+// Without spaces of any kind at its ends.
+std::string_view Trimmed(std::string_view text);
+
+// In lower case, as far as ASCII goes.
+std::string Lowered(std::string_view text);
+
+// With all that a terminal would act on written as \x1b, since names come from files.
+std::string Printable(std::string_view text);
+
+// "'a', 'b'"
+std::string NamesOf(const std::vector<TensorSpec>& specs);
+
+}  // namespace anabranch::data
