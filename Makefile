@@ -14,6 +14,7 @@ check = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --timeout 9
 python := build/venv/bin/python
 
 .PHONY: build configure modules configure-modules run test sanitize test-address test-thread
+.PHONY: test-docs test-released
 .PHONY: configure-all fuzz stress test-aarch64 lint format docs conformance oracle clean
 .NOTPARALLEL:
 
@@ -35,7 +36,7 @@ configure-modules: configure
 
 # Everything that is tested: the modules, and the Python package in build/python.
 configure-all: configure-modules build/venv/requirements.txt
-	@tools/install-packages graphviz
+	@tools/install-packages graphviz iproute2
 	@grep -q _native build/build.ninja || \
 	  cmake -S . -B build -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
 
@@ -47,16 +48,32 @@ test: configure-all
 	$(call compile,build)
 	$(call check,build)
 
-# The same tests under AddressSanitizer with UBSan, and under ThreadSanitizer.
+# Every example in the README and docs/.
+test-docs: configure-all
+	$(call compile,build) --target tensorflow_framework anabranch _native
+	$(python) -B tests/docs/run.py build
+
+# The programs of each release, on today's library.
+RELEASES := b89a35f
+test-released: build
+	for commit in $(RELEASES); do tests/abi/run-released build $$commit || exit; done
+
 sanitize: test-address test-thread
-test-address: SANITIZERS := address,undefined
-test-thread: SANITIZERS := thread
+
+# All the tests under AddressSanitizer with UBSan, and with assertions on.
+test-address: configure-all
+	cmake -S . -B build-address -G Ninja -DANABRANCH_SANITIZE=address,undefined \
+	  -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
+	$(call compile,build-address)
+	$(call check,build-address)
+
+# Those that have several threads, under ThreadSanitizer.
+THREAD_TESTS := api_test base_test runtime_test stress_test
 test-thread: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/thread-sanitizer.supp
-test-address test-thread: test-%: configure-all
-	cmake -S . -B build-$* -G Ninja -DANABRANCH_SANITIZE=$(SANITIZERS) \
-	  -DANABRANCH_PYTHON=$(if $(filter address,$*),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(python)
-	$(call compile,build-$*)
-	$(call check,build-$*)
+test-thread: configure-all
+	cmake -S . -B build-thread -G Ninja -DANABRANCH_SANITIZE=thread
+	$(call compile,build-thread) --target $(THREAD_TESTS)
+	$(call check,build-thread) --tests-regex '^($(subst $() ,|,$(THREAD_TESTS)))$$'
 
 test-aarch64: configure
 	@tools/install-packages g++-aarch64-linux-gnu qemu-user
@@ -65,10 +82,10 @@ test-aarch64: configure
 	$(call compile,build-aarch64)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test
 
-# The tests of tests/stress, at the full amounts that docs/safety.md reports.
+# The tests of tests/stress, at the full amounts that docs/safety.md reports. ONLY=Soak picks one.
 stress: configure
 	$(call compile,build) --target stress_test
-	STRESS=1 build/tests/stress_test
+	STRESS=1 build/tests/stress_test $(if $(ONLY),--gtest_filter='$(ONLY).*')
 
 # FUZZ names some fuzzers, each perhaps with its seconds: FUZZ='ops=60 csv'.
 fuzz: build build/venv/requirements.txt

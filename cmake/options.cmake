@@ -33,14 +33,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     -Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
 endif()
 
-if(ANABRANCH_SANITIZE)
+if(ANABRANCH_SANITIZE AND NOT ANABRANCH_SANITIZE STREQUAL "thread")
   set(flags -fsanitize=${ANABRANCH_SANITIZE} -fno-sanitize-recover=all)
   if(ANABRANCH_SANITIZE MATCHES "fuzzer")
     list(APPEND flags -fsanitize-recover=undefined -fno-sanitize=function,vptr)
     target_compile_options(anabranch_options INTERFACE -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
       -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uninstrumented.txt)
   endif()
-  target_compile_options(anabranch_options INTERFACE -O1 -g1 ${flags})
+  target_compile_options(anabranch_options INTERFACE -O1 -g1 -D_GLIBCXX_ASSERTIONS ${flags})
   target_link_options(anabranch_options INTERFACE ${flags})
   if(ANABRANCH_SANITIZE MATCHES "address")
     target_compile_definitions(anabranch_options INTERFACE ANABRANCH_ADDRESS_SANITIZER)
@@ -50,6 +50,23 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   target_compile_options(anabranch_options INTERFACE
     -O2 -DNDEBUG $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
 endif()
+
+# ThreadSanitizer sees the tests and the units that have state which threads share. The others are
+# compiled as in a plain build, and so come from the compiler's cache.
+set(anabranch_thread_options)
+if(ANABRANCH_SANITIZE STREQUAL "thread")
+  set(anabranch_thread_options -fsanitize=thread -g1 -UNDEBUG)
+  target_link_options(anabranch_options INTERFACE -fsanitize=thread)
+endif()
+
+function(anabranch_watch_threads_in target)
+  foreach(folder ${ARGN})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_property(SOURCE
+      ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+      PROPERTY COMPILE_OPTIONS -O1 ${anabranch_thread_options})
+  endforeach()
+endfunction()
 
 find_program(ANABRANCH_MOLD mold)
 if(ANABRANCH_MOLD)

@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 
-.PHONY: install archive deb wheel test-packages test-wheel
+.PHONY: install archive deb wheel test-packages test-wheel test-sources
 
 install: build
 	cmake --install build --strip --prefix "$(PREFIX)"
@@ -19,7 +19,7 @@ deb: build
 
 test-packages: archive deb
 	tools/install-packages git pkgconf python3
-	tests/package/run.sh
+	tests/package/run.sh install archive deb
 
 # auditwheel adds the libraries that are not on every Linux.
 wheel: configure build/venv/requirements.txt
@@ -29,5 +29,10 @@ wheel: configure build/venv/requirements.txt
 	$(python) -m auditwheel repair --wheel-dir build/packages build/packages/plain/*.whl
 
 test-wheel: wheel
+	tests/package/wheel.sh build/packages/*.whl
+
+# Both build the last commit anew, as a user's project or pip would.
+test-sources: build build/venv/requirements.txt
 	tools/install-packages git
-	tests/package/wheel.sh
+	tests/package/run.sh fetch_content
+	tests/package/wheel.sh git+file://$(CURDIR)

@@ -9,6 +9,7 @@ target_compile_options(unoptimized INTERFACE -O0)
 
 add_library(test_options INTERFACE)
 target_include_directories(test_options INTERFACE .)
+target_compile_options(test_options INTERFACE ${anabranch_thread_options})
 target_link_libraries(test_options INTERFACE anabranch_options GTest::gtest_main unoptimized)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)

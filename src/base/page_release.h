@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 namespace ab {
 
 // While it lasts, the large blocks that this thread frees go back to the system. Otherwise the C
@@ -16,5 +18,14 @@ class ScopedPageRelease {
  private:
   static inline constinit thread_local int depth_ = 0;
 };
+
+// For an owner of weights that any thread may be the last to let go of.
+template <class T, class... Args>
+std::shared_ptr<T> MakeSharedThatReleasesPages(Args&&... args) {
+  return {new T(std::forward<Args>(args)...), [](T* object) {
+            const ScopedPageRelease release;
+            delete object;
+          }};
+}
 
 }  // namespace ab

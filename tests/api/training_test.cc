@@ -29,6 +29,27 @@ TEST_F(Training, ATapeGivesFirstAndSecondDerivatives) {
   EXPECT_TRUE(Fails(TF_UNIMPLEMENTED, "Lgamma", [&] { outer.Gradient(Of("Lgamma", {x}), {x}); }));
 }
 
+TEST_F(Training, AStoppedTapeRecordsNoMore) {
+  const Handle x = Vector({2, 3});
+  const GradientTape tape(context_);
+  tape.Watch(x);
+  const Handle before = Of("Square", {x});
+  tape.Stop();
+  EXPECT_FALSE(tape.Gradient(Of("Square", {x}), {x})[0]);
+  EXPECT_EQ(Values(*tape.Gradient(before, {x})[0]), (Floats{4, 6}));
+}
+
+TEST_F(Training, AStepAveragesOverTheRowsOfAllReplicas) {
+  const Variable w(context_, Tensor::Scalar(1.F), device_.name());
+  const Optimizer sgd({w}, {.kind = OptimizerOptions::Kind::kSgd, .learning_rate = 0.25});
+  const DataParallelStep step(device_, sgd, {TF_FLOAT}, [&](const Handles& x) -> Handles {
+    return {Of("Mul", {x[0], w.Read()})};
+  });
+  const std::vector<Tensor> batch = {Tensor::Of<float>({3}, {1, 2, 3})};
+  EXPECT_EQ(step.Train(batch), Floats{2});
+  EXPECT_EQ(step.Evaluate(batch), Floats{1});  // The slope was 2, so w is a half.
+}
+
 TEST_F(Training, AGatherStaysSparseThroughAFunction) {
   const Variable table(context_, Tensor::Of<float>({3, 2}, {1, 2, 3, 4, 5, 6}));
   const Trace lookup(context_, {TF_INT32}, [&](const Handles& x) -> Handles {
@@ -199,6 +220,17 @@ TEST_F(Digits, EachLossIsWhatItsNameSays) {
   EXPECT_NEAR(loss_of({}), entropy, 1e-4);
   EXPECT_NEAR(loss_of({.loss = Loss::kMeanSquaredError}), squares, 1e-6);
   EXPECT_NEAR(loss_of({.loss = Loss::kBinaryCrossEntropy, .probabilities = false}), binary, 1e-6);
+}
+
+TEST_F(Digits, AStepIsTakenBackByRestoringTheState) {
+  const Context context({.cpus = 2});
+  const Trainer trainer(model_, context, ParallelDevice(context), inputs_, labels_, {});
+  const NamedTensors state = trainer.State();
+  const Floats before = trainer.Evaluate(inputs_, labels_);
+  EXPECT_NEAR(trainer.Train(inputs_, labels_)[0], before[0], 1e-5);
+  EXPECT_LT(trainer.Evaluate(inputs_, labels_)[0], before[0]);
+  trainer.Restore(state);
+  EXPECT_EQ(trainer.Evaluate(inputs_, labels_), before);
 }
 
 TEST_F(Digits, OnlyTheChosenVariablesChangeAndAreSaved) {

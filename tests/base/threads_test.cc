@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/cpu.h"
+#include "base/cores.h"
 
 namespace ab {
 namespace {
@@ -20,7 +20,7 @@ int LimitOfAnotherRun() {
 }
 
 TEST(CoreSharing, DividesTheCoresWhileRunsOverlap) {
-  const int cores = AvailableCores();
+  const int cores = AvailableCores().count;
   {
     const ScopedCoreSharing sharing;
     EXPECT_EQ(ThreadLimit(), cores);
@@ -35,7 +35,7 @@ TEST(CoreSharing, CountsARunOfOneThread) {
   const ScopedThreadLimit one(1);
   const ScopedCoreSharing sharing;
   EXPECT_EQ(ThreadLimit(), 1);
-  EXPECT_EQ(LimitOfAnotherRun(), std::max(1, AvailableCores() - 1));
+  EXPECT_EQ(LimitOfAnotherRun(), std::max(1, AvailableCores().count - 1));
 }
 
 }  // namespace

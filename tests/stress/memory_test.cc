@@ -10,9 +10,12 @@ constexpr int64_t kWidth = 2048;  // A float matrix of this size takes 16 MiB.
 
 // A sanitizer keeps what is freed, so there the work only has to be right.
 void ExpectReturn(int64_t start, int64_t cache_bytes) {
+  const int64_t bound = start + start / 5 + cache_bytes;
+  // A replica's thread may still be letting go of what it ran.
+  for (int i = 0; i < 100 && !kIsSanitized && ResidentBytes() > bound; ++i) usleep(10'000);
   std::printf("resident: %.0f MiB, then %.0f MiB\n", start / 0x1p20, ResidentBytes() / 0x1p20);
   if (!kIsSanitized) {
-    EXPECT_LE(ResidentBytes(), start + start / 5 + cache_bytes);
+    EXPECT_LE(ResidentBytes(), bound);
   }
 }
 

@@ -118,7 +118,7 @@ Tensor RunOpWithConstants(std::string_view op, std::vector<Tensor> inputs,
   std::vector<Tensor> outputs(dynamic.instance()->output_types.size());
   std::vector<Tensor*> results(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) results[i] = &outputs[i];
-  dynamic.PrepareFor(operands).Run(operands, results, {});
+  dynamic.PrepareFor(operands).Run(operands, results, Environment::Sealed());
   return outputs.front();
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/model/function.h"
 
+#include "base/page_release.h"
 #include "base/threads.h"
 
 namespace ab {
@@ -68,8 +69,8 @@ class ModelFunction final : public Callable {
 std::shared_ptr<Callable> MakeModelFunction(std::string name, std::shared_ptr<Session> session,
                                             std::shared_ptr<Mirrors> mirrors,
                                             const ModelSignature& signature) {
-  return std::make_shared<ModelFunction>(std::move(name), std::move(session), std::move(mirrors),
-                                         signature);
+  return MakeSharedThatReleasesPages<ModelFunction>(std::move(name), std::move(session),
+                                                    std::move(mirrors), signature);
 }
 
 }  // namespace ab

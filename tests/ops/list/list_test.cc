@@ -53,7 +53,7 @@ TEST(TensorListSetItem, WorksInPlaceOnlyWhenNothingElseSeesTheList) {
     Tensor result;
     const std::array inputs = {&list, &index, &item};
     DynamicOp op(Instantiate(GetOp("TensorListSetItem"), OfFloats()));
-    op.PrepareFor(inputs).Run(inputs, std::array{&result}, {}, /*donated=*/1);
+    op.PrepareFor(inputs).Run(inputs, std::array{&result}, Environment::Sealed(), /*donated=*/1);
     list = std::move(result);
   };
   const Tensor seen = list;

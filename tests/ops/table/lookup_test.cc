@@ -55,7 +55,8 @@ TEST(HashTable, IsSharedByNameBetweenBothForms) {
   // A reference's type cannot be inferred from the resource that stands for it.
   const auto run_old_form = [&](std::string_view op, Attrs types, Tensor keys, Tensor values) {
     return RunOnce(Instantiate(GetOp(op), std::move(types)),
-                   {NewTable("HashTable", named), std::move(keys), std::move(values)}, {});
+                   {NewTable("HashTable", named), std::move(keys), std::move(values)},
+                   Environment::Sealed());
   };
   run_old_form("InitializeTable", {{"Tkey", DType::kString}, {"Tval", DType::kInt64}}, Words({"a"}),
                Ids({7}));

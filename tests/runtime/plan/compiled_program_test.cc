@@ -114,13 +114,13 @@ TEST(CompiledProgram, RecoversOnceAVariableIsInitialised) {
 }
 
 TEST(CompiledProgram, KeepsPlansForRecentShapesOnly) {
-  constexpr int kShapes = 300;
+  constexpr int kShapes = 30'000;  // Their plans exceed the cache's bound.
   TestGraph g;
   const Term y = g.Input() * 2.F;
-  for (int size = 1; size <= kShapes; ++size) g.Fetch(y, {Iota({size})});
-  g.Fetch(y, {Iota({kShapes - 20})});
+  for (int size = 1; size <= kShapes; ++size) g.Fetch(y, {Iota({0, size})});
+  g.Fetch(y, {Iota({0, kShapes - 1000})});
   EXPECT_EQ(g.Count("specialise"), kShapes);
-  g.Fetch(y, {Iota({1})});
+  g.Fetch(y, {Iota({0, 1})});
   EXPECT_EQ(g.Count("specialise"), kShapes + 1);
 }
 

@@ -1,0 +1,27 @@
+# The checks that are too slow for every change.
+name: Weekly
+
+on:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [stress, fuzz, test-released, test-sources, test-aarch64]
+    steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make python3
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" && make ${{ matrix.target }}
