@@ -48,6 +48,7 @@ void Cache::Make(const ItemPtr& item, FunctionRef<size_t()> make) try {
 
   const Lock lock = Locked();
   item->is_made_ = true;
+  ++items_made_;
   if (item->index_ == nullptr) return;
   item->place_ = place.begin();
   by_use_.splice(by_use_.begin(), place);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -50,6 +51,7 @@ class Cache {
     Index* index_ = nullptr;  // Null once it is dropped.
     size_t hash_ = 0;
     size_t bytes_ = 0;
+    uint64_t touched_at_ = 0;
     std::list<Item*>::iterator place_;  // If it is made and not dropped.
   };
 
@@ -85,7 +87,12 @@ class Cache {
     const ItemPtr* latest_ = nullptr;  // Spares the hashing when a key is repeated.
   };
 
-  void Touch(Item& item) { by_use_.splice(by_use_.begin(), by_use_, item.place_); }
+  // Once is enough until the next item is made, so callers of warm items write nothing here.
+  void Touch(Item& item) {
+    if (item.touched_at_ == items_made_) return;
+    item.touched_at_ = items_made_;
+    by_use_.splice(by_use_.begin(), by_use_, item.place_);
+  }
   void Make(const ItemPtr& item, FunctionRef<size_t()> make);
   ItemPtr Unlink(Item& item);
 
@@ -94,6 +101,7 @@ class Cache {
   std::list<Item*> by_use_;  // The latest first.
   std::multiset<size_t> sizes_;
   size_t bytes_ = 0;
+  uint64_t items_made_ = 0;
 };
 
 // T is an Item that is constructed from its key, and has `bool Matches(key)` and
