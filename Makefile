@@ -3,7 +3,8 @@
 BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobuf-dev libhwy-dev \
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
   libflatbuffers-dev flatbuffers-compiler libdlpack-dev \
-  libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf
+  libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
+  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev
 # For the modules and their tests. The library builds without them.
 MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl
 JOBS ?= $(shell nproc)
@@ -12,6 +13,7 @@ CONFORMANCE ?= ../shared/conformance
 compile = cmake --build $(1) --parallel $(JOBS)
 check = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --timeout 900
 python := build/venv/bin/python
+with_arrow = -DANABRANCH_PYARROW=$$($(python) -c 'import pyarrow; print(pyarrow.__path__[0])')
 
 .PHONY: build configure modules configure-modules run test sanitize test-address test-thread
 .PHONY: test-docs test-released
@@ -26,17 +28,18 @@ configure:
 	@tools/install-packages $(BUILD_PACKAGES)
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 
-# Also leaves the modules for gRPC and MPI in build/lib.
+# Also leaves the modules for gRPC, MPI and Parquet in build/lib.
 modules: configure-modules build
 
-configure-modules: configure
+configure-modules: configure build/venv/requirements.txt
 	@tools/install-packages $(MODULE_PACKAGES)
-	@(for name in grpc mpi mpich; do grep -q "anabranch_$$name.so" build/build.ninja || exit; done) || \
-	  cmake -S . -B build -U 'module_*' -U '__pkg_config_checked_*'
+	@(for name in grpc mpi mpich parquet; do grep -q "anabranch_$$name.so" build/build.ninja || exit; done) || \
+	  cmake -S . -B build -U 'module_*' -U '__pkg_config_checked_*' \
+	    $(with_arrow)
 
 # Everything that is tested: the modules, and the Python package in build/python.
-configure-all: configure-modules build/venv/requirements.txt
-	@tools/install-packages graphviz iproute2
+configure-all: configure-modules
+	@tools/install-packages graphviz iproute2 time
 	@grep -q _native build/build.ninja || \
 	  cmake -S . -B build -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
 
@@ -63,7 +66,7 @@ sanitize: test-address test-thread
 # All the tests under AddressSanitizer with UBSan, and with assertions on.
 test-address: configure-all
 	cmake -S . -B build-address -G Ninja -DANABRANCH_SANITIZE=address,undefined \
-	  -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
+	  $(with_arrow) -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
 	$(call compile,build-address)
 	$(call check,build-address)
 
@@ -129,6 +132,7 @@ oracle: modules
 	$(TENSORFLOW_PYTHON) -B tests/oracle/checkpoints.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/op_signatures.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/plugins.py
+	$(TENSORFLOW_PYTHON) -B tests/oracle/written_models.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/training.py $(ORACLE_MODELS)
 
 clean:

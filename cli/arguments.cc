@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/options.h"
 #include "cli/terminal.h"
 
 namespace anabranch::cli {
@@ -11,30 +12,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
-
-// An option that may be given many times, with one value each time.
-CLI::Option* AddRepeated(CLI::App& command, const std::string& name,
-                         std::vector<std::string>& values, const std::string& value_name,
-                         const std::string& help) {
-  return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
-}
-
-void AddCount(CLI::App& command, const std::string& name, auto& count, int most,
-              const std::string& help) {
-  command.add_option(name, count, help)->type_name("N")->check(CLI::Range(1, most).description(""));
-}
-
-template <class T>
-CLI::Option* AddChoice(CLI::App& command, const std::string& name, T& value,
-                       const std::map<std::string, T>& choices, const std::string& help) {
-  std::vector<std::string> names;
-  names.reserve(choices.size());
-  for (const auto& choice : choices) names.push_back(choice.first);
-  const auto choose = [&value, choices](const std::string& word) { value = choices.at(word); };
-  return command.add_option_function<std::string>(name, choose, help)
-      ->type_name("")
-      ->check(CLI::IsMember(names));
-}
+constexpr int kSkippedRows = 3;
 
 // These hold for the whole process, and take effect while the arguments are read.
 void AddProcessOptions(CLI::App& command) {
@@ -66,6 +44,8 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
   AddRepeated(command, "--tag", model.options.tags, "TAG", "Default: serve, or the only graph's");
   AddRepeated(command, "--fetch", model.options.outputs, "TENSOR",
               "Give this tensor of the graph in place of the model's outputs");
+  AddRepeated(command, "--feed", model.options.inputs, "TENSOR",
+              "Make this tensor of the graph an input, so that what leads to it does not run");
   AddRepeated(command, "--disable-pass", model.options.disabled_passes, "PASS",
               "Turn off fold, fuse or arena");
   command.add_flag_callback(
@@ -108,38 +88,6 @@ void AddShapes(CLI::App& command, std::vector<std::string>& shapes) {
               "An input's shape. An unknown first size is otherwise one row a replica");
 }
 
-// "0.5", "1/255", or three of either with commas between.
-std::vector<float> ParseFactors(const std::string& option, const std::string& text) {
-  std::vector<float> factors;
-  for (const std::string& item : CLI::detail::split(text, ',')) {
-    char* end = nullptr;
-    double value = std::strtod(item.c_str(), &end);
-    if (*end == '/') value /= std::strtod(end + 1, &end);
-    if (item.empty() || *end != '\0' || !std::isfinite(value))
-      throw CLI::ValidationError(option, "write it like 0.5, 1/255 or 0.4,0.5,0.6");
-    factors.push_back(static_cast<float>(value));
-  }
-  return factors;
-}
-
-void AddInputs(CLI::App& command, std::vector<std::string>& inputs, SourceOptions& reading) {
-  AddRepeated(
-      command, "--input", inputs, "[NAME=]FILE",
-      ".npy, .npz, CSV, JSON Lines, text, TFRecord, or images or WAV files, one or a folder");
-  AddChoice(command, "--header", reading.has_header, {{"yes", true}, {"no", false}},
-            "Whether a CSV file has one. Default: as it seems");
-  const auto add_factors = [&](const std::string& name, std::vector<float>& factors,
-                               const std::string& help) {
-    command
-        .add_option_function<std::string>(
-            name, [name, &factors](const std::string& text) { factors = ParseFactors(name, text); },
-            help)
-        ->type_name("X[,X,X]");
-  };
-  add_factors("--mean", reading.mean, "Is taken from each pixel, of 0 to 255. Default: 0");
-  add_factors("--scale", reading.scale, "Then multiplies it, as 1/255 does. Default: 1");
-}
-
 void AddInspect(CLI::App& app, InspectArguments& inspect) {
   CLI::App& inspecting =
       AddCommand(app, "inspect",
@@ -164,21 +112,32 @@ void AddInspect(CLI::App& app, InspectArguments& inspect) {
 
 void AddRun(CLI::App& app, RunArguments& run) {
   CLI::App& running = AddCommand(app, "run", "Run a model on files", run.model);
-  AddInputs(running, run.inputs, run.reading);
+  AddInputs(running, run.input);
+  AddRepeated(running, "--keep", run.input.reading.keep, "COLUMN",
+              "Carry this column, such as an id, to the output")
+      ->delimiter(',');
   running
       .add_option("--output", run.output,
-                  "A folder, or a .csv or .jsonl file. Default: the terminal")
+                  "A folder, or a .csv, .jsonl or .parquet file. Default: the terminal")
       ->type_name("PATH");
-  AddChoice(running, "--format", run.format, {{"npy", "npy"}, {"csv", "csv"}, {"jsonl", "jsonl"}},
+  AddChoice(running, "--format", run.format,
+            {{"npy", "npy"}, {"csv", "csv"}, {"jsonl", "jsonl"}, {"parquet", "parquet"}},
             "Default: npy in a folder, a summary on the terminal");
   AddCount(running, "--top", run.top, 1 << 30,
            "Give the best classes of each row in place of all scores");
-  running.add_option("--labels", run.labels, "The classes' names, one on each line")
+  running
+      .add_option("--labels", run.labels,
+                  "The classes' names, one on each line. Default: the model's labels.txt")
       ->type_name("FILE");
+  running.add_flag("--softmax", run.softmax, "Turn logits into probabilities");
   AddCount(running, "--batch-size", run.batch_size, 1 << 30,
            "Run this many rows at a time, over all replicas");
   AddResources(running, run.model);
   AddWorkers(running, run.model);
+  running
+      .add_flag("--keep-state", run.model.options.keeps_state,
+                "The rows are one stream: a TFLite LSTM or RNN goes on from each to the next")
+      ->excludes("--replicas", "--cluster");
   running.callback([&] { Run(run); });
 }
 
@@ -196,24 +155,68 @@ void AddBench(CLI::App& app, BenchArguments& bench) {
   timing.callback([&] { Bench(bench); });
 }
 
-void AddTrain(CLI::App& app, TrainArguments& train) {
-  using enum OptimizerOptions::Kind;
-  CLI::App& command =
-      AddCommand(app, "train", "Fine-tune a SavedModel, and write it as a new one", train.model);
-  AddInputs(command, train.inputs, train.reading);
+void AddLabels(CLI::App& command, TrainArguments& train) {
   command
       .add_option("--labels", train.labels,
                   "What the model should give for each row. Default: the images' sub-folders")
       ->type_name("FILE");
+  AddRepeated(command, "--label-column", train.label_columns, "COLUMN",
+              "The column of the input, or of --labels, that has them as numbers or names")
+      ->delimiter(',');
+  command.add_flag(
+      "--new-head", train.has_new_head,
+      "Replace the last layer by one for these labels, and train it alone or with --only");
+  AddRepeated(command, "--class-weights,--class-weight", train.class_weights, "balanced|NAME=X,...",
+              "How much the rows of each class count")
+      ->delimiter(',');
+}
+
+void AddValidation(CLI::App& command, TrainArguments& train) {
+  CLI::Option* split = command
+                           .add_option("--validation-split", train.fit.validation_split,
+                                       "The share of the rows to hold out")
+                           ->type_name("X")
+                           ->check(CLI::Range(0.0, 1.0).description(""));
+  CLI::Option* files = AddRepeated(command, "--validation", train.validation, "[NAME=]FILE",
+                                   "Rows to validate on, as --input takes them")
+                           ->excludes(split);
+  command
+      .add_option("--validation-labels", train.validation_labels,
+                  "Their labels, as --labels takes them")
+      ->type_name("FILE")
+      ->needs(files);
+  command.add_flag("--keep-best", train.fit.keeps_best,
+                   "Write the epoch of the least validation loss, and not the last");
+  AddCount(command, "--patience", train.fit.patience, 1 << 30,
+           "Stop after this many epochs without a new best");
+}
+
+// What can be refused before any file is read.
+void CompleteTrain(const CLI::App& command, TrainArguments& train) {
+  if (command.count("--loss") == 0 && !train.has_new_head) throw CLI::RequiredError("--loss");
+  if (command.count("--epochs") == 0 && train.has_new_head) train.fit.epochs = 10;
+  if ((train.fit.keeps_best || train.fit.patience > 0) && train.validation.empty() &&
+      train.fit.validation_split == 0)
+    throw CLI::ValidationError(
+        "--keep-best and --patience need --validation or --validation-split");
+  if (!train.labels.empty() && !train.validation.empty() && train.validation_labels.empty())
+    throw CLI::ValidationError("with --labels, --validation needs --validation-labels");
+}
+
+void AddTrain(CLI::App& app, TrainArguments& train) {
+  using enum OptimizerOptions::Kind;
+  CLI::App& command =
+      AddCommand(app, "train", "Fine-tune a SavedModel, and write it as a new one", train.model);
+  AddInputs(command, train.input);
+  AddLabels(command, train);
   TrainerOptions& how = train.trainer;
   AddChoice(command, "--loss", how.loss,
             {{"mse", Loss::kMeanSquaredError},
              {"cross-entropy", Loss::kCrossEntropy},
              {"binary-cross-entropy", Loss::kBinaryCrossEntropy}},
-            "")
-      ->required();
+            "Required, but with --new-head it defaults to cross-entropy");
   command
-      .add_option("--output", train.output_folder, "For the model, history.csv and the checkpoint")
+      .add_option("--output", train.output_folder, "For the model, its history and the checkpoint")
       ->type_name("DIR")
       ->required();
   command
@@ -233,12 +236,11 @@ void AddTrain(CLI::App& app, TrainArguments& train) {
   add_number("--learning-rate", how.optimizer.learning_rate, 1e38, "Default: 0.001");
   add_number("--momentum", how.optimizer.momentum, 1, "For sgd. Default: 0");
   add_number("--weight-decay", how.optimizer.weight_decay, 1e38, "For adamw. Default: 0.004");
-  AddCount(command, "--epochs", train.fit.epochs, 1 << 30, "Default: 1");
+  AddCount(command, "--epochs", train.fit.epochs, 1 << 30, "Default: 1, or 10 with --new-head");
   AddCount(command, "--batch-size", train.fit.batch_size, 1 << 30,
            "Over all replicas. Default: 32");
   AddRepeated(command, "--only", how.only, "GLOB", "Train only the variables whose names match");
-  add_number("--validation-split", train.fit.validation_split, 1,
-             "The share of the rows to hold out");
+  AddValidation(command, train);
   command.add_option("--seed", train.fit.seed, "For the order of the rows. Default: 0")
       ->type_name("N");
   command.add_flag("--resume", train.fit.resume, "Go on from the checkpoint in the output folder");
@@ -246,7 +248,10 @@ void AddTrain(CLI::App& app, TrainArguments& train) {
                    "Do not join the other processes that mpirun, mpiexec or srun started");
   AddResources(command, train.model);
   AddWorkers(command, train.model);
-  command.callback([&] { Train(train); });
+  command.callback([&] {
+    CompleteTrain(command, train);
+    Train(train);
+  });
 }
 
 void AddWorker(CLI::App& app, WorkerArguments& worker) {
@@ -289,19 +294,45 @@ void AddCompletion(CLI::App& app, std::string& shell) {
   command.callback([&] { fmt::print("{}", CompletionScript(app, shell)); });
 }
 
-int Dispatch(int argc, char** argv) {
+// CLI11 says only that there were words that it did not expect.
+std::string ExplainExtras(const CLI::App& app, const CLI::Error& error) {
+  const std::vector<std::string> extras = app.remaining(true);
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) == nullptr || extras.empty())
+    return CLI::FailureMessage::simple(&app, error);
+  const std::string word = Printable(Quoted(extras.front()));
+  if (app.get_subcommands().empty()) {
+    std::vector<std::string> commands;
+    for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+    return fmt::format("anabranch: unknown command {}. The commands are {}. Each has a --help.\n",
+                       word, Listed(commands));
+  }
+  const std::string command = app.get_subcommands().front()->get_name();
+  if (extras.front().starts_with('-'))
+    return fmt::format("anabranch: {0} has no option {1}. `anabranch {0} --help` lists them.\n",
+                       command, word);
+  return fmt::format(
+      "anabranch: {} belongs to no option. Give each value its own, and put a pattern in quotes, "
+      "as in --input 'train-*'.\n",
+      word);
+}
+
+int Dispatch(int argc, char** argv, const Notes& notes) {
   CLI::App app("Runs TensorFlow models, without TensorFlow.", "anabranch");
   app.set_version_flag("--version", std::string("anabranch ") + AB_Version() +
                                         " (the C ABI of TensorFlow " + TF_Version() + ")");
   app.require_subcommand(0, 1);
+  app.failure_message(
+      [&](const CLI::App*, const CLI::Error& error) { return ExplainExtras(app, error); });
 
   InspectArguments inspect;
   AddInspect(app, inspect);
   RunArguments run;
+  run.input.reading.notes = notes;
   AddRun(app, run);
   BenchArguments bench;
   AddBench(app, bench);
   TrainArguments train;
+  train.input.reading.notes = notes;
   AddTrain(app, train);
   WorkerArguments worker;
   AddWorker(app, worker);
@@ -326,12 +357,21 @@ int Dispatch(int argc, char** argv) {
 }  // namespace
 
 int Main(int argc, char** argv) {
+  const Notes notes(PrintNote);
+  std::string failure;
+  int status = kFailed;
   try {
-    return Dispatch(argc, argv);
+    status = Dispatch(argc, argv, notes);
+  } catch (const std::bad_alloc&) {
+    failure = "there is not enough memory. Try a smaller --batch-size.";
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "anabranch: %s\n", Printable(error.what()).c_str());
-    return kFailed;
+    failure = error.what();
   }
+  notes.Finish();
+  if (!failure.empty()) PrintNote(failure);
+  if (status != 0 || notes.skipped() == 0) return status;
+  PrintNote(fmt::format("skipped {} bad row{}", notes.skipped(), notes.skipped() == 1 ? "" : "s"));
+  return kSkippedRows;
 }
 
 }  // namespace anabranch::cli

@@ -43,14 +43,20 @@ struct InspectArguments {
   std::vector<std::string> shapes;
 };
 
+struct InputArguments {
+  std::vector<std::string> files;    // "[NAME=]FILE"
+  std::vector<std::string> columns;  // "[NAME=]COLUMN,..."
+  SourceOptions reading;
+};
+
 struct RunArguments {
   ModelArguments model;
-  std::vector<std::string> inputs;
-  SourceOptions reading;
+  InputArguments input;
   std::string output;
   std::string format;
   int64_t batch_size = 0;  // Zero: as suits the files and the model.
   int64_t top = 0;
+  bool softmax = false;
   std::string labels;
 };
 
@@ -65,9 +71,13 @@ struct BenchArguments {
 
 struct TrainArguments {
   ModelArguments model;
-  std::vector<std::string> inputs;
-  SourceOptions reading;
+  InputArguments input;
   std::string labels;
+  std::vector<std::string> label_columns;
+  std::vector<std::string> validation;
+  std::string validation_labels;
+  bool has_new_head = false;
+  std::vector<std::string> class_weights;
   std::string output_folder;
   TrainerOptions trainer;
   FitOptions fit;

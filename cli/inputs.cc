@@ -7,6 +7,7 @@
 #include <random>
 
 #include "cli/terminal.h"
+#include "data/formats/open.h"
 
 namespace anabranch::cli {
 namespace {
@@ -67,6 +68,15 @@ void Randomize(const Tensor& tensor, std::mt19937& random) {
 
 }  // namespace
 
+SourceOptions ReadingFor(const Signature& signature, const InputArguments& arguments) {
+  SourceOptions options = arguments.reading;
+  for (const std::string& argument : arguments.columns) {
+    for (const auto& [name, list] : ByName(signature, "--column", {argument}))
+      std::ranges::copy(Split(list, ','), std::back_inserter(options.columns[name]));
+  }
+  return options;
+}
+
 SourcePtr OpenInputs(const Signature& signature, const std::vector<std::string>& arguments,
                      const SourceOptions& options) {
   std::vector<std::string> named;
@@ -77,6 +87,11 @@ SourcePtr OpenInputs(const Signature& signature, const std::vector<std::string>&
                                                                                            : named)
         .push_back(argument);
   }
+  if (std::ranges::count_if(arguments,
+                            [](const std::string& a) { return a == "-" || a.ends_with("=-"); }) > 1)
+    throw BadInput(
+        "only one --input can be the standard input. Give it as --input -, with the inputs by "
+        "name.");
   std::vector<std::pair<std::string, SourcePtr>> sources;
   Specs unfed = signature.inputs();
   for (const auto& [name, path] : ByName(signature, "--input", named)) {

@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "cli/terminal.h"
-#include "data/read/source.h"
+#include "cli/commands.h"
 
 namespace anabranch::cli {
+
+// With the columns that the arguments choose for the signature's inputs.
+SourceOptions ReadingFor(const Signature& signature, const InputArguments& arguments);
 
 // From "NAME=FILE", and from "FILE" for the only input or those that the file names.
 SourcePtr OpenInputs(const Signature& signature, const std::vector<std::string>& arguments,

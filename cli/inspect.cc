@@ -25,6 +25,9 @@ Json ToJson(const std::vector<TensorSpec>& specs, bool with_tensor) {
     item["dtype"] = AB_DataTypeName(spec.dtype);
     item["shape"] = spec.shape ? Json(*spec.shape) : Json();
     if (with_tensor) item["tensor"] = spec.tensor;
+    if (spec.quantization)
+      item["quantization"] = {{"scale", spec.quantization->scale},
+                              {"zero_point", spec.quantization->zero_point}};
   }
   return list;
 }
@@ -50,18 +53,26 @@ void PrintTensors(std::string_view title, const std::vector<TensorSpec>& specs) 
   PrintTable(table, "<<", "  ");
 }
 
+std::string QuantizationOf(const TensorSpec& spec) {
+  if (!spec.quantization) return "";
+  return fmt::format("scale {}, zero point {}", static_cast<float>(spec.quantization->scale),
+                     spec.quantization->zero_point);
+}
+
 void PrintModel(const Model& model, const std::vector<Signature>& signatures) {
   for (const Signature& signature : signatures) {
     fmt::print("signature {}\n", Printable(signature.name()));
     Cells table;
     for (const TensorSpec& s : signature.inputs())
-      table.push_back({"input", s.name, ToString(s), s.tensor});
+      table.push_back({"input", s.name, ToString(s), s.tensor, QuantizationOf(s)});
     for (const TensorSpec& s : signature.outputs())
-      table.push_back({"output", s.name, ToString(s), s.tensor});
-    PrintTable(table, "<<<<", "  ");
+      table.push_back({"output", s.name, ToString(s), s.tensor, QuantizationOf(s)});
+    PrintTable(table, "<<<<<", "  ");
     const std::string problem = ProblemOf(signature);
     fmt::print("{}\n", problem.empty() ? "" : "  cannot run: " + Printable(problem) + "\n");
   }
+  if (model.has_recurrent_state())
+    fmt::print("recurrent state: zero in each call, unless --keep-state keeps it\n\n");
   PrintTensors("variables", model.variables());
   std::string missing;
   for (const std::string& op : model.missing_ops()) missing += (missing.empty() ? "" : ", ") + op;
@@ -78,6 +89,7 @@ Json ToJson(const Model& model, const std::vector<Signature>& signatures) {
                                   {"problem", problem.empty() ? Json() : Json(problem)}});
   }
   json["variables"] = ToJson(model.variables(), false);
+  json["has_recurrent_state"] = model.has_recurrent_state();
   json["missing_ops"] = model.missing_ops();
   return json;
 }

@@ -10,11 +10,18 @@ namespace anabranch::cli {
 class Runner {
  public:
   explicit Runner(const ModelArguments& arguments)
-      : signature_(Model(arguments.path, arguments.options).signature(arguments.signature)) {
+      : model_(arguments.path, arguments.options),
+        signature_(model_.signature(arguments.signature)) {
+    signature_.Check();
+    if (signature_.outputs().empty())
+      throw BadInput("the signature '{}' has no outputs. Choose a tensor with --fetch.",
+                     signature_.name());
     if (arguments.replicas > 1 || !arguments.cluster.file.empty())
       device_ = Placement(arguments).device;
   }
 
+  const Model& model() const { return model_; }
+  const ParallelDevice* device() const { return device_ ? &*device_ : nullptr; }
   const Signature& signature() const { return signature_; }
 
   int replicas() const { return device_ ? device_->size() : 1; }
@@ -24,6 +31,7 @@ class Runner {
   }
 
  private:
+  Model model_;
   Signature signature_;
   std::optional<ParallelDevice> device_;
 };

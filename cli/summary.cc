@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "data/read/fitting.h"
-
 namespace anabranch::cli {
 namespace {
 
@@ -17,9 +15,7 @@ class Summary final : public Sink {
       if (!totals.growth.has_begun()) totals.start = Handle(output.value).Summary();
       totals.growth.Add(output);
       totals.dtype = AB_DataTypeName(output.value.dtype());
-      if (!IsFloating(output.value.dtype()) && !totals.dtype.starts_with("int") &&
-          !totals.dtype.starts_with("uint"))
-        continue;
+      if (!IsFloating(output.value.dtype()) && !IsInteger(output.value.dtype())) continue;
       const Tensor wide = Converted(output.value, TF_DOUBLE);
       for (const double value : wide.values<double>()) {
         totals.least = std::min(totals.least, value);

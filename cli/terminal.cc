@@ -1,5 +1,7 @@
 #include "cli/terminal.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace anabranch::cli {
@@ -11,6 +13,12 @@ size_t Width(std::string_view text) {
 }
 
 }  // namespace
+
+void PrintNote(const std::string& note) {
+  // A progress bar may stand on the line.
+  std::fprintf(stderr, "%sanabranch: %s\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "",
+               Printable(note).c_str());
+}
 
 std::string Duration(double seconds) {
   if (seconds < 1e-3) return fmt::format("{:.2f} µs", seconds * 1e6);

@@ -11,6 +11,9 @@ namespace anabranch::cli {
 
 using namespace data;
 
+// A line on the standard error.
+void PrintNote(const std::string& note);
+
 // "12.3 ms"
 std::string Duration(double seconds);
 

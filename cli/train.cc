@@ -9,7 +9,10 @@
 #include "cli/launcher.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
-#include "data/write/sink.h"
+#include "data/formats/open.h"
+#include "data/run/scores.h"
+#include "data/tune/history.h"
+#include "data/tune/tuning.h"
 
 namespace anabranch::cli {
 namespace {
@@ -27,33 +30,26 @@ std::string Describe(const EpochResult& result) {
   return text;
 }
 
-void WriteHistory(const fs::path& path, const std::vector<EpochResult>& history) {
-  std::string text = "epoch,loss,accuracy,validation_loss,validation_accuracy\n";
-  for (int epoch = 0; const EpochResult& e : history) {
-    text += std::to_string(++epoch);
-    for (const double x : {e.loss, e.accuracy, e.validation_loss, e.validation_accuracy})
-      text += std::isnan(x) ? "," : fmt::format(",{:.7g}", x);
-    text += '\n';
-  }
-  OutputFile file(path);
-  file.Write(text);
-  file.Commit();
+Material OpenMaterial(const TrainArguments& arguments, const Signature& signature,
+                      SourceOptions reading, const std::vector<std::string>& files,
+                      const std::string& labels) {
+  if (!labels.empty()) reading.keep.clear();
+  Material material{OpenInputs(signature, files, reading)};
+  if (!files.empty()) material.name = files.front();
+  if (labels.empty()) return material;
+  material.labels = OpenLabels(labels, arguments.label_columns, reading);
+  material.name_of_labels = labels;
+  return material;
 }
 
-Tensor ReadLabels(const TrainArguments& arguments, const Batch& rows) {
-  if (arguments.labels.empty()) {
-    if (rows.classes.empty())
-      throw BadInput("give --labels FILE, or a folder of images with a sub-folder for each class");
-    return Tensor::Of({std::ssize(rows.classes)}, rows.classes);
-  }
-  const TensorSpec any_numbers(AB_TensorSpec{"label", "", TF_DOUBLE, -1, nullptr});
-  return ReadAll(*OpenSource(arguments.labels, {any_numbers}, {})).tensors.at(any_numbers.name);
+std::vector<std::string> ClassNamesIn(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) ? ReadClassNames(path) : std::vector<std::string>();
 }
 
-void WriteClassNames(const fs::path& path, const std::vector<std::string>& names) {
-  OutputFile file(path);
-  for (const std::string& name : names) file.Write(name + "\n");
-  file.Commit();
+void WriteProgress(const fs::path& folder, const FitProgress& progress) {
+  WriteHistory(folder / "history.csv", progress.history);
+  WriteLossCurve(folder / "history.svg", progress.history);
 }
 
 // Returns the checkpoint's prefix.
@@ -92,37 +88,36 @@ FolderLock LockOutputFolder(const TrainArguments& arguments) {
   return folder;
 }
 
-}  // namespace
-
-void Train(const TrainArguments& arguments) {
-  FitOptions fit = arguments.fit;
-  fit.checkpoint = CheckOutputFolder(arguments);
-  const bool may_join = !arguments.is_alone && arguments.model.cluster.file.empty();
-  const std::optional<int> rank = may_join ? JoinLaunchedProcesses() : std::nullopt;
-  fit.writes_checkpoint = rank.value_or(0) == 0;
+Tuning Prepare(const TrainArguments& arguments, const Placement& placement, bool uses_mpi) {
   const Model model(arguments.model.path, arguments.model.options);
-  TrainerOptions options = arguments.trainer;
-  options.signature = arguments.model.signature;
-  options.group.uses_mpi = rank.has_value();
-  const Signature signature = model.signature(options.signature);
-  const SourcePtr source = OpenInputs(signature, arguments.inputs, arguments.reading);
-  const Batch rows = ReadAll(*source);
-  const NamedTensors& inputs = rows.tensors;
-  signature.Check(inputs.size() == signature.inputs().size()
-                      ? SliceRows(inputs, 0, std::min<int64_t>(1, CountRows(inputs)))
-                      : inputs);
-  const Tensor labels = ReadLabels(arguments, rows);
+  const Signature signature = model.signature(arguments.model.signature);
+  TuneOptions options{arguments.trainer, arguments.has_new_head, arguments.class_weights};
+  options.trainer.signature = arguments.model.signature;
+  options.trainer.group.uses_mpi = uses_mpi;
+  if (!arguments.has_new_head) options.own_classes = ClassNamesIn(FindOwnLabels(model));
+  if (arguments.fit.resume)
+    options.resumed_classes = ClassNamesIn(fs::path(arguments.output_folder) / "labels.txt");
+  options.reading = ReadingFor(signature, arguments.input);
+  options.reading.keep = arguments.label_columns;
+  ProgressBar bar;
+  options.on_read = [&](double done, int64_t rows) {
+    bar.Show(done, fmt::format("{} rows read", rows));
+  };
+  Material training =
+      OpenMaterial(arguments, signature, options.reading, arguments.input.files, arguments.labels);
+  Material validation;
+  if (!arguments.validation.empty())
+    validation = OpenMaterial(arguments, signature, options.reading, arguments.validation,
+                              arguments.validation_labels);
+  return {model,
+          placement.context,
+          placement.device,
+          std::move(training),
+          std::move(validation),
+          std::move(options)};
+}
 
-  const Placement placement(arguments.model);
-  const Trainer trainer(model, placement.context, placement.device, inputs, labels, options);
-  if (!fit.writes_checkpoint) {
-    Fit(trainer, inputs, labels, fit);
-    return;
-  }
-  const FolderLock lock = LockOutputFolder(arguments);
-  if (arguments.labels.empty())
-    WriteClassNames(fs::path(arguments.output_folder) / "labels.txt", source->class_names());
-  const fs::path history = fs::path(arguments.output_folder) / "history.csv";
+FitProgress FitAndShow(const Tuning& tuning, FitOptions fit, const fs::path& folder) {
   ProgressBar bar;
   fit.on_step = [&](const FitProgress& progress) {
     const int64_t epoch = (progress.step - 1) / progress.steps_per_epoch + 1;
@@ -132,23 +127,50 @@ void Train(const TrainArguments& arguments) {
       bar.Erase();
       fmt::print("{}\n", line);
       std::fflush(stdout);
-      WriteHistory(history, progress.history);
+      WriteProgress(folder, progress);
     } else {
       bar.Show(static_cast<double>(progress.step) / static_cast<double>(progress.steps), line);
     }
     return !IsInterrupted();
   };
   CatchInterrupts();
-  const FitProgress end = Fit(trainer, inputs, labels, fit);
-  bar.Erase();
+  return tuning.Fit(fit);
+}
+
+}  // namespace
+
+void Train(const TrainArguments& arguments) {
+  const fs::path folder = arguments.output_folder;
+  FitOptions fit = arguments.fit;
+  fit.checkpoint = CheckOutputFolder(arguments);
+  const bool may_join = !arguments.is_alone && arguments.model.cluster.file.empty();
+  const std::optional<int> rank = may_join ? JoinLaunchedProcesses() : std::nullopt;
+  fit.writes_checkpoint = rank.value_or(0) == 0;
+  const Placement placement(arguments.model);
+  const Tuning tuning = Prepare(arguments, placement, rank.has_value());
+  arguments.input.reading.notes.Finish();
+  if (!fit.writes_checkpoint) {
+    tuning.Fit(fit);
+    return;
+  }
+  const FolderLock lock = LockOutputFolder(arguments);
+  const auto write_classes = [&] {
+    if (!tuning.classes().empty()) WriteClassNames(folder / "labels.txt", tuning.classes());
+  };
+  // A run that resumes may yet be refused, and must then leave all as it was.
+  if (!fit.resume) write_classes();
+  const FitProgress end = FitAndShow(tuning, fit, folder);
   if (end.step < end.steps) {
     throw Error(TF_CANCELLED,
                 fmt::format("stopped and saved after step {} of {}. Add --resume to go on.",
                             end.step, end.steps));
   }
-  WriteHistory(history, end.history);
-  trainer.Commit();
-  model.Save(arguments.output_folder);
+  if (std::ssize(end.history) < fit.epochs)
+    fmt::print("stopped early: the validation loss was least in epoch {}\n", end.best_epoch);
+  if (fit.keeps_best) fmt::print("kept the weights of epoch {}\n", end.best_epoch);
+  WriteProgress(folder, end);
+  tuning.Commit().Save(folder);
+  write_classes();
   fmt::print("wrote {}\n", Printable(arguments.output_folder));
 }
 

@@ -50,6 +50,7 @@ void PrintUsage(const ModelArguments& model, const Signature& signature) {
   std::string command = "anabranch run " + ShellWord(model.path);
   for (const std::string& tag : model.options.tags) command += " --tag " + ShellWord(tag);
   for (const std::string& fetch : model.options.outputs) command += " --fetch " + ShellWord(fetch);
+  for (const std::string& feed : model.options.inputs) command += " --feed " + ShellWord(feed);
   if (signature.name() != "serving_default")
     command += " --signature " + ShellWord(signature.name());
   std::string tensors;
@@ -63,6 +64,8 @@ void PrintUsage(const ModelArguments& model, const Signature& signature) {
     options += fmt::format("    AB_ModelOptionsAddTag(options, {});\n", CString(tag));
   for (const std::string& fetch : model.options.outputs)
     options += fmt::format("    AB_ModelOptionsAddOutput(options, {});\n", CString(fetch));
+  for (const std::string& feed : model.options.inputs)
+    options += fmt::format("    AB_ModelOptionsAddInput(options, {});\n", CString(feed));
   fmt::print(R"(
 To run it:
 

@@ -117,6 +117,9 @@ if(ANABRANCH_PYTHON)
   endif()
   add_test(NAME python_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND env ${environment} ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/python)
+  add_test(NAME files_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> SANITIZE=${ANABRANCH_SANITIZE}
+      ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider tests/files)
   add_test(NAME fuzz_seeds WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${Python_EXECUTABLE} -B tests/fuzz/run.py ${PROJECT_BINARY_DIR} --seeds)
 endif()

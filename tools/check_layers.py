@@ -32,12 +32,11 @@ INSIDE = [
 ]
 PUBLIC = ["anabranch", "tensorflow"]
 # The clients of the C ABI, with what each may use besides it.
+DATA = [f"data/{room}" for room in ("common", "read", "formats", "write", "run", "tune")]
 CLIENTS = {
-    "data/common": ["data/common"],
-    "data/read": ["data/common", "data/read"],
-    "data/write": ["data/common", "data/read", "data/write"],
-    "cli": ["data/common", "data/read", "data/write", "cli"],
-    "python/native": ["cli/commands.h"],
+    **{room: DATA[: index + 1] for index, room in enumerate(DATA)},
+    "cli": [*DATA, "cli"],
+    "python/native": [*DATA, "cli/commands.h"],
     "examples": [],
     "include": [],
 }

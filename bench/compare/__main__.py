@@ -17,6 +17,7 @@ from compare.setting import Setting
 from compare.startup import graph_size, startup
 from compare.third_party import third_party
 from compare.training import training
+from compare.transfer import transfer
 
 # Each gives its Markdown, or None if what it needs is absent.
 SECTIONS: dict[str, Callable[[Setting], str | None]] = {
@@ -33,6 +34,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         graph_size,
         idle,
         training,
+        transfer,
         cluster,
         python,
         tflite,

@@ -1,6 +1,7 @@
 #include "data/common/text.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "data/common/encoding.h"
 
@@ -26,6 +27,31 @@ std::string Lowered(std::string_view text) {
   return lower;
 }
 
+void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
+  if (text.find(from) == std::string::npos) return;
+  std::string replaced;
+  size_t done = 0;
+  for (size_t at = 0; (at = text.find(from, done)) != std::string::npos; done = at + from.size())
+    replaced.append(text, done, at - done).append(to);
+  text = replaced.append(text, done);
+}
+
+bool IsNaturallyBefore(const std::string& a, const std::string& b) {
+  return strverscmp(a.c_str(), b.c_str()) < 0;
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (size_t at = 0; at <= text.size(); at += pieces.back().size() + 1)
+    pieces.emplace_back(text.substr(at, text.find(separator, at) - at));
+  return pieces;
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kLongest = 100;
+  return fmt::format("'{}{}'", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
 std::string Printable(std::string_view text) {
   std::string printable;
   const auto escape = [&](std::string_view bytes) {
@@ -45,11 +71,20 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
+std::string Listed(const std::vector<std::string>& names) {
+  constexpr size_t kMost = 20;
+  std::string list;
+  for (size_t i = 0; i < std::min(kMost, names.size()); ++i)
+    list += (i == 0 ? "" : ", ") + Quoted(names[i]);
+  if (names.size() > kMost) list += fmt::format(" and {} more", names.size() - kMost);
+  return names.empty() ? "none" : list;
+}
+
 std::string NamesOf(const std::vector<TensorSpec>& specs) {
-  std::string names;
-  for (const TensorSpec& spec : specs)
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", spec.name);
-  return names.empty() ? "none" : names;
+  std::vector<std::string> names;
+  names.reserve(specs.size());
+  for (const TensorSpec& spec : specs) names.push_back(spec.name);
+  return Listed(names);
 }
 
 }  // namespace anabranch::data

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
-#include "data/read/fitting.h"
+#include "data/common/text.h"
 
 namespace anabranch::data {
 namespace {
-
-void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-}
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -25,6 +20,8 @@ bool IsGrouped(std::string_view digits, char separator) {
 
 // The cell in C's notation if `mark` is its decimal mark. Empty if it is then no number.
 std::string WithMark(std::string_view cell, char mark) {
+  constexpr size_t kLongest = 1024;
+  if (cell.size() > kLongest) return "";
   std::string text = Lowered(Trimmed(cell));
   if (text == "true" || text == "yes") return "true";
   if (text == "false" || text == "no") return "false";
@@ -52,6 +49,19 @@ std::string WithMark(std::string_view cell, char mark) {
 
 }  // namespace
 
+bool IsNumber(std::string_view text) {
+  double ignored = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), ignored);
+  return error != std::errc::invalid_argument && end == text.end();
+}
+
+bool IsMissing(std::string_view cell) {
+  constexpr std::string_view kWords[] = {"",    "na",   "n/a",  "#n/a", "<na>",
+                                         "nan", "null", "none", "\\n"};
+  cell = Trimmed(cell);
+  return cell.size() <= 4 && std::ranges::count(kWords, Lowered(cell)) != 0;
+}
+
 bool NumberReader::Recognizes(std::string_view cell) {
   return IsNumber(cell) || !WithMark(cell, '.').empty() || !WithMark(cell, ',').empty();
 }
@@ -63,22 +73,33 @@ void NumberReader::Learn(std::string_view cell) {
 }
 
 std::string_view NumberReader::Read(std::string_view cell) {
-  if (IsNumber(cell) && (mark_ != ',' || cell.find('.') == std::string_view::npos)) return cell;
-  if (Trimmed(cell).empty()) throw BadInput("the cell is empty. Give it a number, or nan.");
+  if (TakesAsItIs(cell) && IsNumber(cell)) return cell;
   Learn(cell);
   const std::string with_point = WithMark(cell, '.');
   const std::string with_comma = WithMark(cell, ',');
-  if (with_point.empty() && with_comma.empty()) throw BadInput("'{}' is not a number", cell);
+  if (with_point.empty() && with_comma.empty()) {
+    if (!IsMissing(cell)) throw BadInput("{} is not a number", Quoted(cell));
+    throw BadInput(
+        "the cell is {}. Fill such cells with --missing VALUE, or leave their rows out "
+        "with --on-error skip.",
+        Trimmed(cell).empty() ? "empty" : Quoted(cell));
+  }
+  const auto ambiguous = [&](std::string_view text) {
+    return BadInput(
+        "{} may mean {} or {}. Write numbers with one kind of decimal mark, and none between "
+        "thousands.",
+        Quoted(text), WithMark(text, '.'), WithMark(text, ','));
+  };
+  if (!doubtful_.empty() && mark_ != '\0' && doubtful_.find(mark_) == std::string::npos)
+    throw Error(TF_FAILED_PRECONDITION, fmt::format("{} shows that an earlier {}", Quoted(cell),
+                                                    ambiguous(doubtful_).what()));
   if (with_point.empty() || with_comma.empty() || with_point == with_comma)
     return number_ = with_point.empty() ? with_comma : with_point;
   // It has one mark, with three digits after it.
   const char own = cell.find(',') == std::string_view::npos ? '.' : ',';
-  if (own == mark_ || (mark_ == '\0' && (own == '.' || expects_commas_)))
-    return number_ = own == '.' ? with_point : with_comma;
-  throw BadInput(
-      "'{}' may mean {} or {}. Write numbers with one kind of decimal mark, and none between "
-      "thousands.",
-      cell, with_point, with_comma);
+  if (own != mark_ && (mark_ != '\0' || (own == ',' && !expects_commas_))) throw ambiguous(cell);
+  if (mark_ == '\0' && doubtful_.empty()) doubtful_ = cell;
+  return number_ = own == '.' ? with_point : with_comma;
 }
 
 }  // namespace anabranch::data

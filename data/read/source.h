@@ -1,29 +1,18 @@
 // People's files as batches of a signature's inputs.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "data/read/stream.h"
+#include "data/common/batch.h"
+#include "data/read/options.h"
 
 namespace anabranch::data {
 
-using Specs = std::vector<TensorSpec>;
-
-struct Batch {
-  NamedTensors tensors;
-  std::vector<std::string> files{};  // Each row's, where a row is a file.
-  std::vector<int64_t> classes{};    // Each row's, where sub-folders are classes.
-};
-
-struct SourceOptions {
-  std::optional<bool> has_header{};  // Unless set, the file shows it.
-  // A pixel becomes (value - mean) * scale. There is one of each, or one for each channel.
-  std::vector<float> mean = {0};
-  std::vector<float> scale = {1};
-};
+inline constexpr int64_t kAllRows = INT64_MAX;
 
 class Source {
  public:
@@ -38,44 +27,17 @@ class Source {
   virtual bool is_arrays() const { return false; }
   // Whether the model takes one row at a time, without a dimension for the batch.
   virtual bool is_unbatched() const { return false; }
-  virtual std::vector<std::string> class_names() const { return {}; }
 };
 
 using SourcePtr = std::unique_ptr<Source>;
 
-// A source whose rows are made one by one.
-class RowSource : public Source {
- public:
-  std::optional<Batch> Next(int64_t rows) final;
+// As Next, but if the options say so, it notes each bad row and goes on.
+std::optional<Batch> NextGood(Source& source, int64_t rows, const SourceOptions& options);
 
- protected:
-  // A batch of one row.
-  virtual std::optional<Batch> NextRow() = 0;
-
- private:
-  std::optional<Batch> waiting_;
-};
-
-// The file's format shows in its name or its first bytes. It feeds `inputs`, or those that it
-// names.
-SourcePtr OpenSource(const std::string& path, const Specs& inputs, const SourceOptions& options);
-
-// The rows of several sources, side by side.
+// The rows of several sources, side by side. A row that is bad in one is left out of all.
 SourcePtr Zip(std::vector<std::pair<std::string, SourcePtr>> named);
 
-// Throws if the rows' shapes differ.
-Batch Concatenate(const std::vector<Batch>& batches);
-Batch ReadAll(Source& source);
-
-// One for each format.
-SourcePtr OpenNpy(ByteStream bytes, const TensorSpec& input);
-SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs);
-SourcePtr OpenTable(ByteStream bytes, const Specs& inputs, const SourceOptions& options);
-SourcePtr OpenJson(ByteStream bytes, const Specs& inputs);
-SourcePtr OpenTextLines(ByteStream bytes, const TensorSpec& input);
-SourcePtr OpenRecords(ByteStream bytes, const Specs& inputs);
-// An image or a WAV file, or a folder of them.
-SourcePtr OpenMedia(const std::string& path, const TensorSpec& input, const SourceOptions& options);
-bool IsMedia(std::string_view start);
+// The rows of one file after those of another.
+SourcePtr Chain(std::vector<std::string> paths, std::function<SourcePtr(const std::string&)> open);
 
 }  // namespace anabranch::data

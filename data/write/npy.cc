@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <set>
 
-#include "data/read/fitting.h"
 #include "data/write/sink.h"
 
 namespace anabranch::data {
@@ -22,7 +21,7 @@ class NpyWriter {
     const Tensor value =
         output.value.dtype() == TF_BFLOAT16 ? Converted(output.value, TF_FLOAT) : output.value;
     dtype_ = value.dtype();
-    if (Kind() == '\0' || !output.has_rows) return waiting_.push_back({{{"", value}}});
+    if (Kind() == '\0' || !output.has_rows) return waiting_.push_back(value);
     if (!file_) file_.emplace(path_).Write(Header());
     file_->Write({reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()});
   }
@@ -33,7 +32,7 @@ class NpyWriter {
       file_->Write(Header());
       file_->Commit();
     } else {
-      WriteNpy(path_, Concatenate(waiting_).tensors.at(""));
+      WriteNpy(path_, Concatenate(waiting_));
     }
     return {path_, AB_DataTypeName(dtype_) + ToString(growth_.shape())};
   }
@@ -66,20 +65,25 @@ class NpyWriter {
   TF_DataType dtype_ = TF_FLOAT;
   Growth growth_;
   std::optional<OutputFile> file_;
-  std::vector<Batch> waiting_;
+  std::vector<Tensor> waiting_;
 };
 
 class NpyFiles final : public Sink {
  public:
-  explicit NpyFiles(const std::string& folder) : folder_(folder) {}
+  NpyFiles(const std::string& folder, Notes notes) : folder_(folder), notes_(std::move(notes)) {}
 
   void Add(const Results& results) override {
     for (size_t i = 0; i < results.outputs.size(); ++i) {
       if (i == writers_.size()) writers_.emplace_back(folder_ / FileName(results.outputs[i].name));
       writers_[i].Add(results.outputs[i]);
     }
-    if (!results.files.empty() && !files_) files_.emplace(folder_ / "files.txt");
-    for (const std::string& file : results.files) files_->Write(file + "\n");
+    const Sidecar& sidecar = results.sidecar;
+    if (!sidecar.files.empty() && !files_) files_.emplace(folder_ / "files.txt");
+    for (const std::string& file : sidecar.files)
+      files_->Write((file.find_first_of("\r\n") == std::string::npos ? file : Printable(file)) +
+                    "\n");
+    if (!sidecar.kept.empty() && !kept_) kept_ = CsvSink(folder_ / "kept.csv", notes_);
+    if (kept_) kept_->Add({results.rows, {}, {sidecar.kept}});
   }
 
   std::vector<Written> Finish() override {
@@ -89,6 +93,7 @@ class NpyFiles final : public Sink {
       files_->Commit();
       written.push_back({files_->path(), "the file of each row"});
     }
+    if (kept_) written.push_back(kept_->Finish().front());
     return written;
   }
 
@@ -101,13 +106,17 @@ class NpyFiles final : public Sink {
   }
 
   std::filesystem::path folder_;
+  Notes notes_;
   std::set<std::string> taken_;
   std::deque<NpyWriter> writers_;
   std::optional<OutputFile> files_;
+  SinkPtr kept_;
 };
 
 }  // namespace
 
-SinkPtr NpySink(const std::string& folder) { return std::make_unique<NpyFiles>(folder); }
+SinkPtr NpySink(const std::string& folder, const Notes& notes) {
+  return std::make_unique<NpyFiles>(folder, notes);
+}
 
 }  // namespace anabranch::data

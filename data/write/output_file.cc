@@ -66,11 +66,13 @@ void OutputFile::Write(std::string_view bytes) {
   Check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
 }
 
+void OutputFile::Flush() { Check(std::fflush(file_) == 0); }
+
 void OutputFile::Rewind() { Check(std::fseek(file_, 0, SEEK_SET) == 0); }
 
 // It is renamed while it is still locked.
 void OutputFile::Commit() {
-  Check(std::fflush(file_) == 0);
+  Flush();
   Check(temporary_.empty() || std::rename(temporary_.c_str(), path_.c_str()) == 0);
   temporary_.clear();
   Check(file_ == stdout || std::fclose(std::exchange(file_, nullptr)) == 0);

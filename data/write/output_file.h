@@ -16,6 +16,7 @@ class OutputFile {
   ~OutputFile();
 
   void Write(std::string_view bytes);
+  void Flush();
   void Rewind();
   void Commit();
   const std::string& path() const { return path_; }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "data/read/fitting.h"
-
 namespace anabranch::data {
 
 void Growth::Add(const Result& output) {
@@ -24,50 +22,35 @@ std::string FileStem(std::string name) {
   return name;
 }
 
-Results TopClasses(const Results& results, int64_t count, const std::vector<std::string>& labels) {
-  const auto classes_of = [&](const Result& output) -> int64_t {
-    const Shape shape = output.value.shape();
-    const bool is_real = IsFloating(output.value.dtype()) || output.value.dtype() == TF_INT8 ||
-                         output.value.dtype() == TF_UINT8;
-    return output.has_rows && is_real && shape.size() > 1 && shape.back() > 1 &&
-                   output.value.size() == results.rows * shape.back()
-               ? shape.back()
-               : 0;
+std::vector<Kept> LeadingColumns(const Results& results, const Notes& notes) {
+  std::vector<Kept> columns = results.sidecar.kept;
+  const bool has_files = !results.sidecar.files.empty();
+  const auto is_taken = [&](const std::string& name) {
+    const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+    return (has_files && name == "file") ||
+           std::ranges::any_of(results.outputs, [&](const Result& output) {
+             return name == output.name || (stem != name && stem == output.name + "_");
+           });
   };
-  const auto is_scores = [&](const Result& output) {
-    return classes_of(output) > 0 && (labels.empty() || classes_of(output) == std::ssize(labels));
-  };
-  const auto scored = std::ranges::count_if(results.outputs, is_scores);
-  if (scored == 0) {
-    const Result& likeliest = *std::ranges::max_element(results.outputs, {}, classes_of);
-    if (classes_of(likeliest) > 0)
-      throw BadInput("--labels has {} labels, but '{}' has {} classes", labels.size(),
-                     likeliest.name, classes_of(likeliest));
-    throw BadInput("--top needs an output with a score for each class, but '{}' is {}",
-                   likeliest.name, ToString(likeliest.value));
+  for (Kept& column : columns) {
+    if (!is_taken(column.name)) continue;
+    notes.Say(fmt::format(
+        "the kept column '{0}' is written as 'input_{0}', as an output has its name", column.name));
+    column.name.insert(0, "input_");
   }
-  Results top{results.rows, {}, results.files};
-  for (const Result& output : results.outputs) {
-    if (!is_scores(output)) {
-      if (output.has_rows) top.outputs.push_back(output);
-      continue;
-    }
-    const Handles best =
-        Op(HelperContext(), "TopKV2")
-            .Input(Reshaped(output.value, {results.rows, classes_of(output)}))
-            .Input(Tensor::Scalar(static_cast<int32_t>(std::min(count, classes_of(output)))))
-            .RunAll(2);
-    Tensor classes = best[1].Resolve();
-    if (!labels.empty()) {
-      std::vector<std::string> names;
-      for (const int32_t index : classes.values<int32_t>()) names.push_back(labels[index]);
-      classes = Tensor::Of(classes.shape(), names);
-    }
-    const std::string prefix = scored == 1 ? "" : output.name + "_";
-    top.outputs.push_back({prefix + "label", classes, true});
-    top.outputs.push_back({prefix + "score", best[0].Resolve(), true});
+  if (has_files) {
+    Kept& files = *columns.insert(columns.begin(), {"file"});
+    for (const std::string& file : results.sidecar.files) files.cells.push_back({file});
   }
-  return top;
+  return columns;
+}
+
+Shape RowShapeOf(const Result& output, int64_t rows) {
+  Shape shape = output.value.shape();
+  if (!output.has_rows) return shape;
+  if (shape[0] == rows) return WithoutRows(shape);
+  shape[0] /= rows;
+  return shape;
 }
 
 }  // namespace anabranch::data

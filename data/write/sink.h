@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "data/common/batch.h"
+#include "data/common/notes.h"
 #include "data/common/text.h"
 #include "data/write/output_file.h"
 
@@ -15,12 +17,13 @@ struct Result {
   std::string name;
   Tensor value;
   bool has_rows;  // If not, it is the same for every batch, like a table of class names.
+  std::optional<AB_Quantization> quantization{};
 };
 
 struct Results {
   int64_t rows;
   std::vector<Result> outputs;
-  std::vector<std::string> files{};  // Each row's, where a row is a file.
+  Sidecar sidecar{};
 };
 
 struct Written {
@@ -49,14 +52,17 @@ class Sink {
 
 using SinkPtr = std::unique_ptr<Sink>;
 
-SinkPtr NpySink(const std::string& folder);
+SinkPtr NpySink(const std::string& folder, const Notes& notes);
 // An empty path is the standard output.
-SinkPtr CsvSink(const std::string& path);
-SinkPtr JsonLinesSink(const std::string& path);
+SinkPtr CsvSink(const std::string& path, const Notes& notes);
+SinkPtr JsonLinesSink(const std::string& path, const Notes& notes);
+SinkPtr ParquetSink(const std::string& path, const Notes& notes);
 
-// Replaces each output of scores by the labels and the scores of its best `count` classes. Without
-// `labels`, a class's label is its number.
-Results TopClasses(const Results& results, int64_t count, const std::vector<std::string>& labels);
+// What stands before the outputs in a table: each row's file, and the kept columns. None has an
+// output's name.
+std::vector<Kept> LeadingColumns(const Results& results, const Notes& notes);
+// The shape of what the output gives for one of so many rows.
+Shape RowShapeOf(const Result& output, int64_t rows);
 
 // An output's name may hold slashes, but its file must lie in the folder.
 std::string FileStem(std::string name);

@@ -4,8 +4,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "data/common/encoding.h"
 #include "data/common/json.h"
-#include "data/read/fitting.h"
+#include "data/read/numbers.h"
 #include "data/write/sink.h"
 
 namespace anabranch::data {
@@ -16,14 +17,9 @@ class Elements {
  public:
   Elements(const Result& output, int64_t rows)
       : name(output.name),
-        row(output.value.shape()),
+        row(RowShapeOf(output, rows)),
         has_rows_(output.has_rows),
         value_(Plain(output)) {
-    if (has_rows_ && row[0] == rows) {
-      row.erase(row.begin());
-    } else if (has_rows_) {
-      row[0] /= rows;
-    }
     row_size = has_rows_ ? value_.size() / std::max<int64_t>(rows, 1) : value_.size();
     if (is_text()) texts_ = value_.strings();
     if (!is_text()) data_ = value_.bytes().data();
@@ -65,7 +61,7 @@ class Elements {
     const std::string_view kind = AB_DataTypeName(dtype);
     if (dtype == TF_DOUBLE || dtype == TF_UINT64 || dtype == TF_BOOL || dtype == TF_STRING)
       return output.value;
-    if (!IsFloating(dtype) && !kind.starts_with("int") && !kind.starts_with("uint"))
+    if (!IsFloating(dtype) && !IsInteger(dtype))
       throw BadInput("'{}' is {}, which a table cannot hold. Use --format npy.", output.name, kind);
     return Converted(output.value, IsFloating(dtype) ? TF_FLOAT : TF_INT64);
   }
@@ -79,17 +75,15 @@ class Elements {
 
 class Lines : public Sink {
  public:
-  explicit Lines(const std::string& path) : file_(path) {}
+  Lines(const std::string& path, Notes notes) : file_(path), notes_(std::move(notes)) {}
 
   void Add(const Results& results) final {
     std::vector<Elements> columns;
-    if (!results.files.empty())
-      columns.emplace_back(Result{"file", Tensor::Of({results.rows}, results.files), true},
-                           results.rows);
     for (const Result& output : results.outputs) columns.emplace_back(output, results.rows);
     text_.clear();
-    Format(columns, results.rows);
+    Compose(LeadingColumns(results, notes_), columns, results.rows);
     file_.Write(text_);
+    file_.Flush();  // Another program may be waiting for these rows.
     rows_ += results.rows;
   }
 
@@ -100,9 +94,11 @@ class Lines : public Sink {
   }
 
  protected:
-  virtual void Format(const std::vector<Elements>& columns, int64_t rows) = 0;
+  virtual void Compose(const std::vector<Kept>& kept, const std::vector<Elements>& columns,
+                       int64_t rows) = 0;
 
   OutputFile file_;
+  Notes notes_;
   std::string text_;
 
  private:
@@ -117,8 +113,13 @@ class Csv final : public Lines {
   // A spreadsheet would run what starts like a formula, unless an apostrophe comes first.
   void AppendText(std::string cell) {
     const std::string_view start = Trimmed(cell).substr(0, 1);
-    if ((start.find_first_of("=+-@") == 0 && !IsNumber(cell)) || cell.find_first_of("\t\r") == 0)
+    if ((start.find_first_of("=+-@") == 0 && !IsNumber(cell)) || cell.find_first_of("\t\r") == 0) {
+      notes_.Count(
+          "put an apostrophe before # cell(s) that a spreadsheet would run as a formula. --format "
+          "jsonl leaves them as they are",
+          [&] { return Quoted(cell); });
       cell.insert(0, "'");
+    }
     if (is_terminal_) cell = Printable(cell);
     if (cell.find_first_of(",;\"\t\r\n") == std::string::npos && Trimmed(cell) == cell &&
         !cell.empty()) {
@@ -131,8 +132,13 @@ class Csv final : public Lines {
   }
 
   // Ends each cell with a comma, and then makes the last of those the line's end.
-  void AppendLine(const std::vector<Elements>& columns, const auto& append_cell) {
+  void AppendLine(const std::vector<Kept>& kept, const auto& append_kept,
+                  const std::vector<Elements>& columns, const auto& append_cell) {
     const size_t start = text_.size();
+    for (const Kept& column : kept) {
+      append_kept(column);
+      text_ += ',';
+    }
     for (const Elements& column : columns) {
       for (int64_t i = 0; i < column.row_size; ++i) {
         append_cell(column, i);
@@ -142,10 +148,12 @@ class Csv final : public Lines {
     if (text_.size() > start) text_.back() = '\n';
   }
 
-  void Format(const std::vector<Elements>& columns, int64_t rows) override {
-    if (sizes_.empty()) {
+  void Compose(const std::vector<Kept>& kept, const std::vector<Elements>& columns,
+               int64_t rows) override {
+    if (!std::exchange(has_header_, true)) {
       for (const Elements& column : columns) sizes_.push_back(column.row_size);
-      AppendLine(columns, [&](const Elements& column, int64_t i) {
+      const auto append_name = [&](const Kept& column) { AppendText(column.name); };
+      AppendLine(kept, append_name, columns, [&](const Elements& column, int64_t i) {
         AppendText(column.row_size == 1 ? column.name : fmt::format("{}_{}", column.name, i));
       });
     }
@@ -155,7 +163,11 @@ class Csv final : public Lines {
                        columns[i].name, columns[i].row_size, sizes_[i]);
     }
     for (int64_t row = 0; row < rows; ++row) {
-      AppendLine(columns, [&](const Elements& column, int64_t i) {
+      const auto append_kept = [&](const Kept& column) {
+        const Cell& cell = column.cells[row];
+        AppendText(cell.is_literal && cell.text == "null" ? "" : cell.text);
+      };
+      AppendLine(kept, append_kept, columns, [&](const Elements& column, int64_t i) {
         column.is_text() ? AppendText(column.text(column.FirstOf(row) + i))
                          : column.AppendNumber(column.FirstOf(row) + i, text_);
       });
@@ -163,6 +175,7 @@ class Csv final : public Lines {
   }
 
   const bool is_terminal_ = file_.path().empty() && isatty(STDOUT_FILENO) != 0;
+  bool has_header_ = false;
   std::vector<int64_t> sizes_;
 };
 
@@ -172,6 +185,9 @@ class JsonRows final : public Lines {
 
  private:
   void AppendString(const std::string& text) {
+    if (!IsUtf8(text))
+      notes_.Count(
+          "wrote U+FFFD for bytes that are no UTF-8, in # text(s). --format npy keeps them");
     text_ += Dump(text);
     text_.pop_back();
   }
@@ -190,14 +206,24 @@ class JsonRows final : public Lines {
       const size_t start = text_.size();
       column.AppendNumber(at++, text_);
       // JSON has no number for these.
-      if (text_.ends_with("nan") || text_.ends_with("inf"))
+      if (text_.ends_with("nan") || text_.ends_with("inf")) {
         text_.replace(start, std::string::npos, "null");
+        notes_.Count("wrote null for # number(s) being NaN or infinite");
+      }
     }
   }
 
-  void Format(const std::vector<Elements>& columns, int64_t rows) override {
+  void Compose(const std::vector<Kept>& kept, const std::vector<Elements>& columns,
+               int64_t rows) override {
     for (int64_t row = 0; row < rows; ++row) {
       text_ += '{';
+      for (const Kept& column : kept) {
+        AppendString(column.name);
+        text_ += ':';
+        const Cell& cell = column.cells[row];
+        cell.is_literal ? void(text_ += cell.text) : AppendString(cell.text);
+        text_ += ',';
+      }
       for (const Elements& column : columns) {
         if (&column != columns.data()) text_ += ',';
         AppendString(column.name);
@@ -212,8 +238,12 @@ class JsonRows final : public Lines {
 
 }  // namespace
 
-SinkPtr CsvSink(const std::string& path) { return std::make_unique<Csv>(path); }
+SinkPtr CsvSink(const std::string& path, const Notes& notes) {
+  return std::make_unique<Csv>(path, notes);
+}
 
-SinkPtr JsonLinesSink(const std::string& path) { return std::make_unique<JsonRows>(path); }
+SinkPtr JsonLinesSink(const std::string& path, const Notes& notes) {
+  return std::make_unique<JsonRows>(path, notes);
+}
 
 }  // namespace anabranch::data

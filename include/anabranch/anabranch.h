@@ -11,6 +11,7 @@
 #include "anabranch/cpp/eager.h"            // IWYU pragma: export
 #include "anabranch/cpp/error.h"            // IWYU pragma: export
 #include "anabranch/cpp/fit.h"              // IWYU pragma: export
+#include "anabranch/cpp/head.h"             // IWYU pragma: export
 #include "anabranch/cpp/model.h"            // IWYU pragma: export
 #include "anabranch/cpp/parallel_device.h"  // IWYU pragma: export
 #include "anabranch/cpp/plugin.h"           // IWYU pragma: export

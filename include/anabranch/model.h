@@ -22,6 +22,12 @@ TF_CAPI_EXPORT void AB_ModelOptionsAddTag(AB_ModelOptions* options, const char* 
 TF_CAPI_EXPORT void AB_ModelOptionsSetThreads(AB_ModelOptions* options, int threads);
 // Replaces the model's signatures by one that gives these tensors, named as "node" or "node:1".
 TF_CAPI_EXPORT void AB_ModelOptionsAddOutput(AB_ModelOptions* options, const char* tensor);
+// Makes this tensor an input, so that what leads to it does not run. The model then has one
+// signature, with the outputs that were added or else those of its usual one.
+TF_CAPI_EXPORT void AB_ModelOptionsAddInput(AB_ModelOptions* options, const char* tensor);
+// A TFLite model's LSTMs and RNNs then start where the last run ended, as in LiteRT, and not at
+// zero. Such a model is for one stream, and so for one caller at a time.
+TF_CAPI_EXPORT void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state);
 // Turns off "fold", "fuse" or "arena", to find out what it does.
 TF_CAPI_EXPORT void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass,
                                                TF_Status* status);
@@ -40,10 +46,18 @@ TF_CAPI_EXPORT void AB_ModelOptionsSetInterrupt(AB_ModelOptions* options,
 
 // `path` is a SavedModel's folder or a folder of numbered versions, a TFLite file, a frozen
 // GraphDef, binary or text, or a .tar.gz of one of them. A GraphDef gets one signature, from its
-// placeholders to the tensors that nothing reads. `options` may be null.
+// placeholders to the tensors that nothing reads, and its tables are filled. `options` may be null.
 TF_CAPI_EXPORT AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options,
                                       TF_Status* status);
 TF_CAPI_EXPORT void AB_DeleteModel(AB_Model* model);
+
+// The SavedModel's folder or the file that `path` led to. An archive's lasts as long as the model.
+TF_CAPI_EXPORT const char* AB_ModelPath(const AB_Model* model);
+
+// Whether it has layers whose state AB_ModelOptionsSetKeepState keeps.
+TF_CAPI_EXPORT bool AB_ModelHasRecurrentState(const AB_Model* model);
+// Takes a TFLite model's kept state and its variables back to their start, for a new stream.
+TF_CAPI_EXPORT void AB_ModelResetState(const AB_Model* model, TF_Status* status);
 
 // ---- What a model has. An index that is out of range gives null.
 
@@ -59,7 +73,7 @@ typedef struct AB_TensorSpec {
 
 TF_CAPI_EXPORT int AB_ModelNumSignatures(const AB_Model* model);
 TF_CAPI_EXPORT const AB_Signature* AB_ModelSignature(const AB_Model* model, int index);
-// A null or empty name means "serving_default", or the only one.
+// A null or empty name means "serving_default", "default", or the only one.
 TF_CAPI_EXPORT const AB_Signature* AB_ModelFindSignature(const AB_Model* model, const char* name,
                                                          TF_Status* status);
 
@@ -68,6 +82,17 @@ TF_CAPI_EXPORT int AB_SignatureNumInputs(const AB_Signature* signature);
 TF_CAPI_EXPORT const AB_TensorSpec* AB_SignatureInput(const AB_Signature* signature, int index);
 TF_CAPI_EXPORT int AB_SignatureNumOutputs(const AB_Signature* signature);
 TF_CAPI_EXPORT const AB_TensorSpec* AB_SignatureOutput(const AB_Signature* signature, int index);
+
+// An integer n stands for (n - zero_point) * scale.
+typedef struct AB_Quantization {
+  double scale;  // Zero if the tensor is not quantized.
+  int64_t zero_point;
+} AB_Quantization;
+
+// `spec` is one that AB_SignatureInput or AB_SignatureOutput gave for this signature.
+TF_CAPI_EXPORT AB_Quantization AB_SignatureQuantization(const AB_Signature* signature,
+                                                        const AB_TensorSpec* spec);
+
 // Reports why the signature cannot run, such as the ops that it needs and this library lacks.
 TF_CAPI_EXPORT void AB_SignatureCheck(const AB_Signature* signature, TF_Status* status);
 

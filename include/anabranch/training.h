@@ -135,6 +135,9 @@ TF_CAPI_EXPORT void AB_DeleteTrainer(AB_Trainer* trainer);
 // As AB_TrainingStepRun. It gives the loss, and the accuracy unless the loss is the squared error.
 TF_CAPI_EXPORT TF_Tensor* AB_TrainerRun(const AB_Trainer* trainer, const AB_Rows* batch,
                                         bool updates, TF_Status* status);
+// Reports a label that the loss does not take. The first is counted as row `first_row`, from zero.
+TF_CAPI_EXPORT void AB_TrainerCheckLabels(const AB_Trainer* trainer, const TF_Tensor* labels,
+                                          int64_t first_row, TF_Status* status);
 // Gives the model the trained values.
 TF_CAPI_EXPORT void AB_TrainerCommit(const AB_Trainer* trainer, TF_Status* status);
 // The trainer owns it.
@@ -150,6 +153,15 @@ TF_CAPI_EXPORT void AB_TrainerRestore(const AB_Trainer* trainer, const char* con
 
 // ---- Epochs of shuffled batches, with validation and checkpoints.
 
+// Rows that need not be in memory.
+typedef struct AB_DataSet {
+  int64_t num_rows;
+  // Gives the rows of these numbers, in this order. They stay the caller's, and must last until its
+  // next call.
+  const AB_Rows* (*gather)(void* argument, const int64_t* rows, int64_t count, TF_Status* status);
+  void* argument;
+} AB_DataSet;
+
 // Means over an epoch's rows. What was not measured is NaN.
 typedef struct AB_EpochResult {
   double loss;
@@ -162,10 +174,11 @@ typedef struct AB_EpochResult {
 typedef struct AB_FitProgress {
   int64_t step;  // Done so far, over all epochs.
   int64_t steps_per_epoch;
-  int64_t steps;
+  int64_t steps;                  // It shrinks to `step` when patience runs out.
   const AB_EpochResult* current;  // Of this epoch so far.
   const AB_EpochResult* const* history;
   int64_t num_epochs;  // In the history.
+  int64_t best_epoch;  // The one of the least validation loss, from 1. Zero if there is none.
 } AB_FitProgress;
 
 typedef struct AB_FitOptions {
@@ -183,16 +196,60 @@ typedef struct AB_FitOptions {
   // sets an error, training stops at once.
   bool (*on_step)(void* argument, const AB_FitProgress* progress, TF_Status* status);
   void* argument;
+  const AB_DataSet* validation;  // In place of a split.
+  int64_t patience;              // Unless zero, it ends after this many epochs without a new best.
+  bool keeps_best;               // At the end, the trainer has the variables of the best epoch.
+  // A row's loss is multiplied by its class's weight, except in validation. One a class, or none.
+  const float* class_weights;
+  int num_class_weights;
+  uint64_t fingerprint;  // Of the rows. Unless it is zero, resuming refuses another.
 } AB_FitOptions;
 
-#define AB_FIT_OPTIONS_INIT \
-  { sizeof(AB_FitOptions), 1, 32, 0, 0, NULL, 60, false, true, NULL, NULL }
+#define AB_FIT_OPTIONS_INIT                                                                      \
+  {                                                                                              \
+    sizeof(AB_FitOptions), 1, 32, 0, 0, NULL, 60, false, true, NULL, NULL, NULL, 0, false, NULL, \
+        0, 0                                                                                     \
+  }
 
 // A run that is stopped and resumed ends with the same weights as an unbroken one. Once the loss or
 // a weight is not finite, it gives TF_ABORTED and leaves the checkpoint as it was.
 TF_CAPI_EXPORT AB_FitProgress* AB_Fit(const AB_Trainer* trainer, const AB_Rows* rows,
                                       const AB_FitOptions* options, TF_Status* status);
+TF_CAPI_EXPORT AB_FitProgress* AB_FitDataSet(const AB_Trainer* trainer, const AB_DataSet* data,
+                                             const AB_FitOptions* options, TF_Status* status);
 TF_CAPI_EXPORT void AB_DeleteFitProgress(AB_FitProgress* progress);
+
+// ---- Transfer learning: a new last layer, which is dense and starts at zero.
+
+typedef enum AB_HeadPart {
+  AB_WHOLE_MODEL,
+  // What the head reads, as a row of floats for each row. The output is named "features" if a dense
+  // layer is left out. If the model ends in none, it keeps its name, and the head goes on top.
+  AB_FEATURES_ONLY,
+  // From the input "features". Its variables have the names that they have in the whole model.
+  AB_HEAD_ONLY
+} AB_HeadPart;
+
+typedef enum AB_Activation { AB_LINEAR, AB_SOFTMAX, AB_SIGMOID } AB_Activation;
+
+typedef struct AB_HeadOptions {
+  size_t struct_size;
+  const char* signature;
+  const char* output;  // The one whose layer is replaced, if there are several.
+  int part;            // An AB_HeadPart. AB_FEATURES_ONLY needs none of the rest.
+  int activation;      // An AB_Activation.
+  int64_t features;    // In a row.
+  int64_t units;
+} AB_HeadOptions;
+
+#define AB_HEAD_OPTIONS_INIT \
+  { sizeof(AB_HeadOptions), NULL, NULL, AB_WHOLE_MODEL, AB_LINEAR, 0, 0 }
+
+// A model of that one signature and output, which can be trained and saved even if `base` is a
+// TFLite file or a frozen graph. It shares the weights of `base` until either is written to, and
+// may outlive it.
+TF_CAPI_EXPORT AB_Model* AB_NewModelWithHead(const AB_Model* base, const AB_HeadOptions* options,
+                                             TF_Status* status);
 
 #ifdef __cplusplus
 }

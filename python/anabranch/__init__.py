@@ -15,14 +15,16 @@ from anabranch._errors import (
     ResourceExhaustedError,
     UnimplementedError,
 )
-from anabranch._model import Epoch, Model, Signature, TensorSpec, load, read_checkpoint
+from anabranch._model import Model, Signature, TensorSpec, load, read_checkpoint
 from anabranch._parallel import ParallelDevice
 from anabranch._process import load_plugin, set_memory_limit
 from anabranch._tape import GradientTape, Variable
 from anabranch._tensor import Tensor, constant, from_dlpack
+from anabranch._training import DataWarning, Epoch
 
 __version__ = _native.version()
 __all__ = [
+    "DataWarning",
     "DeadlineExceededError",
     "Epoch",
     "Error",

@@ -3,16 +3,15 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from anabranch import _dtypes, _native
+from anabranch import _dtypes, _native, _training
 from anabranch._dtypes import Array
 from anabranch._errors import InvalidArgumentError
 from anabranch._tensor import Operand, Tensor, context, device_for, to_tensor
-
-Path: TypeAlias = str | os.PathLike[str]
+from anabranch._training import ClassWeights, Epoch, Path, Reading, choose, listed
 
 
 class TensorSpec(NamedTuple):
@@ -28,15 +27,6 @@ class TensorSpec(NamedTuple):
         return f"{'string' if self.dtype.kind == 'O' else self.dtype}[{','.join(sizes)}]"
 
 
-class Epoch(NamedTuple):
-    """Means over an epoch's rows. None is what was not measured."""
-
-    loss: float
-    accuracy: float | None
-    validation_loss: float | None
-    validation_accuracy: float | None
-
-
 def _specs(specs: Sequence[_native.TensorSpec]) -> dict[str, TensorSpec]:
     return {
         spec.name: TensorSpec(
@@ -45,21 +35,6 @@ def _specs(specs: Sequence[_native.TensorSpec]) -> dict[str, TensorSpec]:
         )
         for spec in specs
     }
-
-
-def _epoch(result: _native.EpochResult) -> Epoch:
-    others = (result.accuracy, result.validation_loss, result.validation_accuracy)
-    return Epoch(result.loss, *(None if math.isnan(value) else value for value in others))
-
-
-def _choose(what: str, choice: str, choices: Sequence[str]) -> int:
-    if choice not in choices:
-        raise InvalidArgumentError(f"there is no {what} {choice!r}. Choose from {choices}.")
-    return choices.index(choice)
-
-
-def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 class Signature:
@@ -72,6 +47,12 @@ class Signature:
         self.name = native.name
         self.inputs = _specs(native.inputs)
         self.outputs = _specs(native.outputs)
+        # The scale and the zero point of each input and output that has them.
+        self.quantization = {
+            spec.name: spec.quantization
+            for spec in (*native.outputs, *native.inputs)
+            if spec.quantization[0]
+        }
 
     def __call__(self, /, *values: Any, **named: Any) -> dict[str, Any]:
         """Takes inputs in the order of `inputs`, by name, or as one dict.
@@ -100,6 +81,16 @@ class Signature:
             for name, value in named.items()
         }
 
+    def _examples(self, inputs: Any, labels: Any) -> tuple[object, object]:
+        """As the native `fit` takes them."""
+        if labels is not None:
+            labels = (
+                os.fsencode(labels) if isinstance(labels, str | os.PathLike) else np.asarray(labels)
+            )
+        if isinstance(inputs, str | os.PathLike):
+            return os.fsencode(inputs), labels
+        return self._arrays(self._by_name([inputs], {})), labels
+
     def _call_eagerly(self, named: dict[str, Any]) -> dict[str, Tensor]:
         if missing := self.inputs.keys() - named.keys():
             raise InvalidArgumentError(f"the inputs {sorted(missing)} are missing")
@@ -125,22 +116,22 @@ class Model:
     """What `load` gives."""
 
     def __init__(self, native: _native.Model, path: str, replicas: int, threads: int) -> None:
-        self._native = native
         self._path = path
         self._threads = threads
         self.replicas = replicas
+        self.classes = _native.own_classes(native)
+        self._adopt(native)
+
+    def _adopt(self, native: _native.Model) -> None:
+        self._native = native
         self.signatures = {each.name: Signature(each) for each in native.signatures()}
         self.variables = _specs(native.variables())
-        self._mirror()
-
-    def _mirror(self) -> None:
-        """Gives the replicas the variables as they are now."""
-        if self.replicas == 1:
-            return
-        own = _native.Context(self.replicas, self._threads)
-        device = _native.ParallelDevice(own, own.devices())
-        for signature in self.signatures.values():
-            signature._device = device
+        self.has_recurrent_state = native.has_recurrent_state()
+        if self.replicas > 1:
+            own = _native.Context(self.replicas, self._threads)
+            device = _native.ParallelDevice(own, own.devices())
+            for signature in self.signatures.values():
+                signature._device = device
 
     def _signature(self, name: str = "") -> Signature:
         return (
@@ -153,20 +144,24 @@ class Model:
         outputs = self._signature()(*values, **named)
         return next(iter(outputs.values())) if len(outputs) == 1 else outputs
 
+    def reset_state(self) -> None:
+        """Takes a TFLite model's kept state and its variables back to their start."""
+        self._native.reset_state()
+
     def read_variable(self, name: str) -> Array:
-        return self._native.read_variable(_choose("variable", name, list(self.variables)))
+        return self._native.read_variable(choose("variable", name, list(self.variables)))
 
     def fit(
         self,
         inputs: Any,
-        labels: Any,
+        labels: Any = None,
         *,
-        loss: Literal["mse", "cross-entropy", "binary-cross-entropy"],
+        loss: Literal["mse", "cross-entropy", "binary-cross-entropy"] | None = None,
         optimizer: Literal["sgd", "adam", "adamw"] = "adam",
         learning_rate: float = 1e-3,
         momentum: float = 0,
         weight_decay: float = 0.004,
-        epochs: int = 1,
+        epochs: int | None = None,
         batch_size: int = 32,
         validation_split: float = 0,
         seed: int = 0,
@@ -177,46 +172,77 @@ class Model:
         checkpoint: Path = "",
         resume: bool = False,
         on_epoch: Callable[[Epoch], object] | None = None,
+        new_head: bool = False,
+        label_column: str | Sequence[str] = (),
+        validation: Path | tuple[Any, Any] | None = None,
+        keep_best: bool = False,
+        patience: int = 0,
+        class_weights: ClassWeights = (),
+        curve: Path = "",
+        **reading: Unpack[Reading],
     ) -> list[Epoch]:
         """Fine-tunes the variables in memory, on the model's replicas. `save` writes them.
 
-        `inputs` is an array, or a dict of them. The options are those of `anabranch train`.
+        `inputs` is an array, a dict of them, or the path of a file or a folder. `labels` is an
+        array of numbers or of names, or a path. `validation` is a path or a pair of those. `curve`
+        is an SVG file to draw the loss in. The options are those of `anabranch train`.
         """
+        if loss is None and not new_head:
+            raise TypeError("fit() needs a loss, unless it trains a new head")
         chosen = self._signature(signature)
-        how = _native.TrainerOptions(
-            _choose("loss", loss, ("mse", "cross-entropy", "binary-cross-entropy")),
-            _choose("optimizer", optimizer, ("sgd", "adam", "adamw")),
+        trainer = _native.TrainerOptions(
+            choose(
+                "loss", loss or "cross-entropy", ("mse", "cross-entropy", "binary-cross-entropy")
+            ),
+            choose("optimizer", optimizer, ("sgd", "adam", "adamw")),
             learning_rate,
             momentum,
             weight_decay,
             chosen.name,
             target,
             None if from_logits is None else not from_logits,
-            _listed(only),
+            listed(only),
         )
+        how = _native.TuneOptions(
+            trainer,
+            new_head,
+            _training.weight_words(class_weights),
+            [] if new_head else list(map(os.fsencode, self.classes)),
+            _training.source_options(reading, listed(label_column)),
+        )
+        if epochs is None:
+            epochs = 10 if new_head else 1
+        prefix = os.fsencode(checkpoint)
         options = _native.FitOptions(
-            epochs, batch_size, validation_split, seed, os.fsencode(checkpoint), resume
+            epochs, batch_size, validation_split, seed, prefix, resume, patience, keep_best
         )
-        arrays = chosen._arrays(chosen._by_name([inputs], {}))
-        report = None if on_epoch is None else lambda result: on_epoch(_epoch(result))
-        try:
-            results = _native.fit(
-                self._native,
-                arrays,
-                np.asarray(labels),
-                self.replicas,
-                self._threads,
-                how,
-                options,
-                report,
-            )
-        finally:
-            self._mirror()
-        return list(map(_epoch, results))
+        if isinstance(validation, str | os.PathLike):
+            validation = (validation, None)
+        tuned = _native.fit(
+            self._native,
+            chosen._examples(inputs, labels),
+            None if validation is None else chosen._examples(*validation),
+            self.replicas,
+            self._threads,
+            how,
+            options,
+            None if on_epoch is None else lambda result: on_epoch(_training.to_epoch(result)),
+            _training.warn,
+        )
+        if new_head:
+            self._adopt(tuned.model)
+        if new_head or tuned.classes:
+            self.classes = list(map(os.fsdecode, tuned.classes))
+        if curve:
+            _native.write_loss_curve(os.fsencode(curve), tuned.history)
+        return list(map(_training.to_epoch, tuned.history))
 
     def save(self, folder: Path) -> None:
-        """Writes a SavedModel, to any folder but the model's own."""
+        """Writes a SavedModel and its `labels.txt`, to any folder but the model's own."""
         self._native.save(os.fsencode(folder))
+        if self.classes:
+            path = os.fsencode(os.path.join(folder, "labels.txt"))
+            _native.write_class_names(path, list(map(os.fsencode, self.classes)))
 
     def __repr__(self) -> str:
         count = sum(math.prod(n or 0 for n in spec.shape or ()) for spec in self.variables.values())
@@ -237,6 +263,8 @@ def load(
     outputs: str | Sequence[str] = (),
     timeout: float | None = None,
     trust: bool = False,
+    inputs: str | Sequence[str] = (),
+    keep_state: bool = False,
 ) -> Model:
     """Loads a SavedModel, a TFLite file, a frozen graph, or a .tar.gz of one.
 
@@ -246,11 +274,22 @@ def load(
     outputs: tensors of the graph to give in place of the model's own outputs.
     timeout: the most seconds for one call.
     trust: lets the model read outside its folder, and write files.
+    inputs: tensors of the graph to feed, so that what leads to them does not run.
+    keep_state: a TFLite LSTM or RNN goes on from each call to the next, until `reset_state`.
     """
     if replicas < 1:
         raise InvalidArgumentError(f"replicas must be at least 1, not {replicas}")
+    if keep_state and replicas > 1:
+        raise InvalidArgumentError("keep_state is for one stream, and so for one replica")
     native = _native.Model(
-        os.fsencode(path), _listed(tags), _listed(outputs), threads or 0, not trust, timeout or 0
+        os.fsencode(path),
+        listed(tags),
+        listed(outputs),
+        threads or 0,
+        not trust,
+        timeout or 0,
+        listed(inputs),
+        keep_state,
     )
     return Model(native, os.fspath(path), replicas, threads or 0)
 

@@ -46,6 +46,7 @@ class TensorSpec:
     name: str
     dtype: int
     shape: list[int] | None
+    quantization: tuple[float, int]
 
 class Signature:
     name: str
@@ -63,10 +64,14 @@ class Model:
         threads: int,
         is_restricted: bool,
         timeout: float,
+        inputs: list[str],
+        keeps_state: bool,
         /,
     ) -> None: ...
     def signature(self, name: str, /) -> Signature: ...
     def signatures(self) -> list[Signature]: ...
+    def has_recurrent_state(self) -> bool: ...
+    def reset_state(self) -> None: ...
     def variables(self) -> list[TensorSpec]: ...
     def read_variable(self, index: int, /) -> Array: ...
     def save(self, folder: bytes, /) -> None: ...
@@ -92,6 +97,32 @@ class TrainerOptions:
         /,
     ) -> None: ...
 
+class SourceOptions:
+    has_header: bool | None
+    keep: list[str]
+    columns: dict[str, list[str]]
+    missing: list[tuple[str, str]]
+    mean: list[float]
+    scale: list[float]
+    sample_rate: int
+    skips: bool
+
+class TuneOptions:
+    def __init__(
+        self,
+        trainer: TrainerOptions,
+        has_new_head: bool,
+        class_weights: list[str],
+        classes: list[bytes],
+        reading: SourceOptions,
+        /,
+    ) -> None: ...
+
+class Tuned:
+    model: Model
+    history: list[EpochResult]
+    classes: list[bytes]
+
 class FitOptions:
     def __init__(
         self,
@@ -101,20 +132,26 @@ class FitOptions:
         seed: int,
         checkpoint: bytes,
         resume: bool,
+        patience: int,
+        keeps_best: bool,
         /,
     ) -> None: ...
 
 def fit(
     model: Model,
-    inputs: dict[str, Any],
-    labels: Array,
+    training: tuple[object, object],
+    validation: tuple[object, object] | None,
     replicas: int,
     threads: int,
-    how: TrainerOptions,
+    how: TuneOptions,
     options: FitOptions,
     on_epoch: Callable[[EpochResult], object] | None,
+    on_note: Callable[[bytes], object],
     /,
-) -> list[EpochResult]: ...
+) -> Tuned: ...
+def write_loss_curve(path: bytes, history: list[EpochResult], /) -> None: ...
+def write_class_names(path: bytes, names: list[bytes], /) -> None: ...
+def own_classes(model: Model, /) -> list[str]: ...
 def read_checkpoint(prefix: bytes, /) -> dict[str, Array]: ...
 def op_def(name: str, /) -> bytes: ...
 def version() -> str: ...

@@ -31,6 +31,7 @@ PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(Translate);
   BindEager(module);
   BindModels(module);
+  BindTraining(module);
   module.def("version", AB_Version);
   module.def("load_plugin", LoadPlugin);
   module.def("set_memory_limit", AB_SetMemoryLimit);

@@ -7,6 +7,8 @@
 
 namespace anabranch::python {
 
+using Names = std::vector<std::string>;
+
 class Unlocked {
  public:
   Unlocked() { State() = {Now() + kMillisecondsBetweenChecks, false}; }
@@ -59,6 +61,7 @@ auto WithoutGil(const F& work) {
 }
 
 void BindModels(py::module_& module);
+void BindTraining(py::module_& module);
 void BindEager(py::module_& module);
 
 }  // namespace anabranch::python

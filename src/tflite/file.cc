@@ -48,9 +48,11 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   return tensor;
 }
 
-Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization) {
+Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization,
+                   bool is_symmetric = false) {
   const std::vector<float> scales = ListOf<float>(quantization.scale());
   std::vector<int64_t> zeros = ListOf<int64_t>(quantization.zero_point());
+  if (is_symmetric) zeros.clear();
   zeros.resize(scales.size(), zeros.empty() ? 0 : zeros.front());
   int64_t run = stored.size();
   if (scales.size() > 1) {
@@ -158,6 +160,30 @@ Tensor File::ValueOf(const fb::Tensor& tensor) const {
         "sparse weights are not supported. Convert the model without EXPERIMENTAL_SPARSITY.");
   const Tensor stored = Unpack(tensor.type(), shape, bytes);
   return IsQuantized(tensor) ? Dequantized(stored, *tensor.quantization()) : stored;
+}
+
+// A hybrid operator has float activations and symmetric int8 weights. Before the format had INT8,
+// converters called those UINT8.
+Tensor File::ValueFor(const fb::Operator& op, const fb::Tensor& tensor,
+                      const fb::Tensor& output) const {
+  using enum fb::Builtin;
+  constexpr fb::Builtin kHybrids[] = {FULLY_CONNECTED,
+                                      CONV_2D,
+                                      DEPTHWISE_CONV_2D,
+                                      EMBEDDING_LOOKUP,
+                                      RNN,
+                                      LSTM,
+                                      UNIDIRECTIONAL_SEQUENCE_RNN,
+                                      UNIDIRECTIONAL_SEQUENCE_LSTM,
+                                      BIDIRECTIONAL_SEQUENCE_RNN,
+                                      BIDIRECTIONAL_SEQUENCE_LSTM};
+  const bool is_old_hybrid = tensor.type() == fb::TensorType::UINT8 && IsQuantized(tensor) &&
+                             output.type() == fb::TensorType::FLOAT32 &&
+                             std::ranges::count(kHybrids, CodeOf(op)) != 0;
+  if (!is_old_hybrid || BytesOf(tensor).empty() || tensor.sparsity() != nullptr)
+    return ValueOf(tensor);
+  return Dequantized(Unpack(fb::TensorType::INT8, CheckedShape(tensor.shape(), 0), BytesOf(tensor)),
+                     *tensor.quantization(), /*is_symmetric=*/true);
 }
 
 }  // namespace ab::tflite

@@ -56,6 +56,8 @@ class File {
 
   // Of its WorkingType. No tensor unless it is a constant.
   Tensor ValueOf(const fb::Tensor& tensor) const;
+  // The same for an input of `op`, which may decide what its bytes mean.
+  Tensor ValueFor(const fb::Operator& op, const fb::Tensor& tensor, const fb::Tensor& output) const;
 
  private:
   std::string_view BytesOf(const fb::Tensor& tensor) const;

@@ -46,9 +46,12 @@ NamedIndices Named(const fb::Subgraph& subgraph, const flatbuffers::Vector<int32
 }
 
 void AddPort(std::map<std::string, TensorInfo>& ports, std::string name, Output tensor,
-             const Shape& shape) {
+             const Shape& shape, const fb::Tensor& stored) {
   while (name.empty() || ports.contains(name)) name += fmt::format("_{}", ports.size());
-  ports[name] = {tensor.name(), tensor.dtype(), shape};
+  TensorInfo& info = ports[name] = {tensor.name(), tensor.dtype(), shape};
+  if (!IsQuantized(stored)) return;
+  const std::vector<int64_t> zeros = ListOf<int64_t>(stored.quantization()->zero_point());
+  info.quantization = {stored.quantization()->scale()->Get(0), zeros.empty() ? 0 : zeros.front()};
 }
 
 SignatureDef AddSignature(Shared& shared, int subgraph, const NamedIndices& inputs,
@@ -59,7 +62,7 @@ SignatureDef AddSignature(Shared& shared, int subgraph, const NamedIndices& inpu
   for (const auto& [name, index] : inputs) {
     const fb::Tensor& tensor = t.tensor(index);
     const Output fed = t.Placeholder(ToDType(tensor.type()), ShapeOf(tensor));
-    AddPort(signature.inputs, name, fed, ShapeOf(tensor));
+    AddPort(signature.inputs, name, fed, ShapeOf(tensor), tensor);
     t.Set(index, t.FromStored(fed, tensor));
     may_resize |= !ShapeOf(tensor).is_complete();
   }
@@ -67,9 +70,9 @@ SignatureDef AddSignature(Shared& shared, int subgraph, const NamedIndices& inpu
   for (const auto& [name, index] : outputs) {
     // A converter records no shape at all for an output whose rank it does not know.
     const Shape shape = ShapeOf(t.tensor(index));
-    AddPort(
-        signature.outputs, name, t.AfterEffects(t.ToStored(t.Get(index), t.tensor(index))),
-        shape.is_scalar() || (may_resize && shape.is_complete()) ? Shape::UnknownRank() : shape);
+    AddPort(signature.outputs, name, t.AfterEffects(t.ToStored(t.Get(index), t.tensor(index))),
+            shape.is_scalar() || (may_resize && shape.is_complete()) ? Shape::UnknownRank() : shape,
+            t.tensor(index));
   }
   return signature;
 }
@@ -79,16 +82,23 @@ std::string AddInitializers(Shared& shared, Graph& graph) {
   for (const int subgraph : std::set(shared.initializers))
     builder.EmitAll("StatefulPartitionedCall", {},
                     {{"f", FunctionOf(shared, subgraph)}, {"Tout", EmptyList()}});
-  return shared.initializers.empty() ? "" : graph.nodes().back()->name();
+  for (const auto& [variable, shape] : shared.kept_states) {
+    const Output zeros = builder.Emit(
+        "Fill", {builder.Ints(Dims(std::span(shape.begin(), shape.end()))), builder.Float(0)});
+    builder.EmitAll("AssignVariableOp", {builder.Emit("VarHandleOp", {}, variable), zeros});
+  }
+  return shared.initializers.empty() && shared.kept_states.empty() ? ""
+                                                                   : graph.nodes().back()->name();
 }
 
 }  // namespace
 
-Imported Import(const std::string& path, Graph& graph) {
+Imported Import(const std::string& path, Graph& graph, bool keeps_state) {
   return Decoding(path, [&] {
     const File file(ReadFile(Path::OfHost(path)));
     RequireAllOperators(file);
     Shared shared{file, graph.functions()};
+    shared.keeps_state = keeps_state;
     Imported imported;
     for (int64_t i = 0; i < Count(file.model().signatures()); ++i) {
       const fb::Signature& def = *At(file.model().signatures(), i, "signature");
@@ -102,6 +112,7 @@ Imported Import(const std::string& path, Graph& graph) {
           AddSignature(shared, 0, Named(main, main.inputs()), Named(main, main.outputs()), graph);
     }
     imported.init_op = AddInitializers(shared, graph);
+    imported.has_recurrent_state = shared.has_recurrent_state;
     return imported;
   });
 }

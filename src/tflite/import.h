@@ -11,10 +11,12 @@ namespace ab::tflite {
 struct Imported {
   std::map<std::string, SignatureDef> signatures;
   std::string init_op{};  // To run once, before any signature. Empty if there is none.
+  bool has_recurrent_state = false;
 };
 
 // Adds a TFLite file's signatures to an empty graph. Throws DATA_LOSS if the file is damaged, and
-// UNIMPLEMENTED naming every operator that we lack.
-Imported Import(const std::string& path, Graph& graph);
+// UNIMPLEMENTED naming every operator that we lack. With `keeps_state`, a recurrent operator starts
+// where its last run ended, and the init op sets it to zero.
+Imported Import(const std::string& path, Graph& graph, bool keeps_state = false);
 
 }  // namespace ab::tflite

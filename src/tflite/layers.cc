@@ -59,13 +59,55 @@ Output Convolve(Translation& t) {
                   options.activation());
 }
 
+// On a CPU, TensorFlow dilates only Conv2D, and a converted model must run there. So the others
+// convolve interleaved parts of the image, as its Python does. Our compiler joins them again.
+Output Dilated(Translation& t, const char* op, Output filter, const Shape& stored_window,
+               Attrs attrs) {
+  const std::vector<int64_t> strides = attrs.GetInts("strides");
+  const std::vector<int64_t> dilations = attrs.GetInts("dilations");
+  const Sizes ones(strides.size(), 1);
+  if (dilations == ones) return t.Emit(op, {t.In(0), filter}, std::move(attrs));
+
+  const int rank = stored_window.rank();
+  Dims block, steps, reach;
+  for (int i = 0; i < rank; ++i) {
+    Require(dilations[i + 1] > 0 && strides[i + 1] > 0, "strides and dilations must be positive");
+    block.push_back(dilations[i + 1]);
+    steps.push_back(strides[i + 1]);
+    reach.push_back((stored_window[i] - 1) * dilations[i + 1]);
+  }
+  const Output size = t.Emit("Slice", {t.Emit("Shape", {t.In(0)}), t.Ints({1}), t.Ints({rank})});
+  const Output none = t.Ints(Dims(rank, 0));
+  Output padding = none;
+  if (attrs.GetString("padding") == "SAME") {
+    const Output unread = t.Emit("FloorMod", {t.Emit("Sub", {size, t.Int(1)}), t.Ints(steps)});
+    padding = t.Emit("Maximum", {t.Emit("Sub", {t.Ints(reach), unread}), none});
+  }
+  const Output before = t.Emit("FloorDiv", {padding, t.Int(2)});
+  const Output filling =
+      t.Emit("FloorMod", {t.Emit("Neg", {t.Emit("AddV2", {size, padding})}), t.Ints(block)});
+  const Output after = t.Emit("AddV2", {t.Emit("Sub", {padding, before}), filling});
+  const auto pairs = [&](Output a, Output b) {
+    return t.Emit("Pack", {a, b}, {{"axis", int64_t{1}}});
+  };
+  const Output parts = t.Emit("SpaceToBatchND", {t.In(0), t.Ints(block), pairs(before, after)});
+  const Output plain =
+      t.Emit(op, {parts, filter}, {{"padding", std::string("VALID")}, {"strides", ones}});
+  const Output whole = t.Emit("BatchToSpaceND", {plain, t.Ints(block), pairs(none, filling)});
+  if (strides == ones) return whole;
+  const Output origin = t.Ints(Dims(rank + 2, 0));
+  return t.Emit("StridedSlice", {whole, origin, origin, t.Ints(Dims(strides))},
+                {{"end_mask", (int64_t{1} << (rank + 2)) - 1}});
+}
+
 Output ConvolveDepthwise(Translation& t) {
   const auto& options = t.Options<fb::DepthwiseConv2DOptions>();
   const Shape stored = FixedShape(t.InputTensor(1), 4);
   const Output filter =
       t.Reshape(t.In(1), {stored[1], stored[2], FixedShape(t.InputTensor(0), 4)[3], -1});
-  return Finished(t, t.Emit("DepthwiseConv2dNative", {t.In(0), filter}, Window2D(options)), 2,
-                  options.activation());
+  return Finished(
+      t, Dilated(t, "DepthwiseConv2dNative", filter, {stored[1], stored[2]}, Window2D(options)), 2,
+      options.activation());
 }
 
 Output ConvolveTransposed(Translation& t) {
@@ -121,8 +163,10 @@ void AddLayerRules(Rules& rules) {
   rules[TRANSPOSE_CONV] = Single(ConvolveTransposed);
   rules[CONV_3D] = Single([](Translation& t) {
     const auto& options = t.Options<fb::Conv3DOptions>();
-    return Finished(t, t.Emit("Conv3D", {t.In(0), t.In(1)}, Window3D(options)), 2,
-                    options.activation());
+    const Shape stored = FixedShape(t.InputTensor(1), 5);
+    return Finished(
+        t, Dilated(t, "Conv3D", t.In(1), {stored[0], stored[1], stored[2]}, Window3D(options)), 2,
+        options.activation());
   });
   rules[CONV_3D_TRANSPOSE] = Single([](Translation& t) {
     const auto& options = t.Options<fb::Conv3DOptions>();

@@ -1,5 +1,5 @@
 // The fused LSTM and RNN operators, as the loops that Keras writes. Their state starts at zero on
-// every run, as it does in the Keras layer that they were converted from.
+// every run, as in most Keras layers, unless it is to be kept, as LiteRT keeps it.
 #include <algorithm>
 #include <array>
 
@@ -8,6 +8,10 @@
 
 namespace ab::tflite {
 namespace {
+
+// The inputs that hold the state of a layer that goes one way.
+constexpr int kRnnState = 4;
+constexpr int kLstmStates = 18;
 
 struct Cell {
   std::vector<int64_t> state_sizes;
@@ -123,15 +127,51 @@ Output SizeOfAxis(Builder& b, Output x, int axis) {
   return b.Emit("GatherV2", {b.Emit("Shape", {x}), b.Int(axis), b.Int(0)});
 }
 
-Outputs ZeroStates(Builder& b, const Cell& cell, Output batch) {
-  Outputs states;
-  for (const int64_t size : cell.state_sizes)
-    states.push_back(
-        b.Emit("Fill", {b.Emit("Pack", {batch, b.Int(static_cast<int32_t>(size))}), b.Float(0)}));
-  return states;
-}
+// A cell's states between runs. They are the operator's inputs from `first` on.
+class States {
+ public:
+  States(Translation& t, const Cell& cell, int first) : t_(t), sizes_(cell.state_sizes) {
+    t.shared().has_recurrent_state = true;
+    for (int i = 0; i < std::ssize(sizes_) && t.shared().keeps_state; ++i) {
+      auto& kept = t.shared().kept_states;
+      const Shape shape{ListOf<int64_t>(t.InputTensor(first + i).shape())};
+      Require(shape.is_complete() && shape.rank() == 2 && shape[1] == sizes_[i],
+              "its state has the shape {}", shape);
+      const Attrs attrs = {{"shared_name", fmt::format("tflite/state_{}", kept.size())},
+                           {"dtype", DType::kFloat},
+                           {"shape", shape}};
+      kept.emplace_back(attrs, shape);
+      variables_.push_back(t.Emit("VarHandleOp", {}, attrs));
+    }
+  }
 
-Output Scan(Translation& t, const Cell& cell, bool is_time_major, bool is_backward = false) {
+  Outputs Start(Output batch) const {
+    Outputs states;
+    for (size_t i = 0; i < sizes_.size(); ++i) {
+      const Output shape = t_.Emit("Pack", {batch, t_.Int(static_cast<int32_t>(sizes_[i]))});
+      if (variables_.empty()) {
+        states.push_back(t_.Emit("Fill", {shape, t_.Float(0)}));
+      } else {
+        const Output last = t_.Emit("ReadVariableOp", {variables_[i]}, {{"dtype", DType::kFloat}});
+        states.push_back(t_.Emit("BroadcastTo", {last, shape}));
+      }
+    }
+    return states;
+  }
+
+  void End(std::span<const Output> states) const {
+    for (size_t i = 0; i < variables_.size(); ++i)
+      t_.EmitAll("AssignVariableOp", {variables_[i], states[i]});
+  }
+
+ private:
+  Translation& t_;
+  std::vector<int64_t> sizes_;
+  Outputs variables_;
+};
+
+Output Scan(Translation& t, const Cell& cell, int first_state, bool is_time_major,
+            bool is_backward = false) {
   const auto swapped = [&](Output x) {
     return is_time_major ? x : t.Emit("Transpose", {x, t.Ints({1, 0, 2})});
   };
@@ -146,8 +186,8 @@ Output Scan(Translation& t, const Cell& cell, bool is_time_major, bool is_backwa
   Outputs variables = {t.Int(0), steps,
                        t.Emit("TensorListFromTensor", {sequence, t.Ints({-1, -1})}),
                        t.Emit("TensorListReserve", {t.Ints({-1, -1}), steps}, of_floats)};
-  for (const Output& state : ZeroStates(t, cell, SizeOfAxis(t, sequence, 1)))
-    variables.push_back(state);
+  const States states(t, cell, first_state);
+  for (const Output& state : states.Start(SizeOfAxis(t, sequence, 1))) variables.push_back(state);
   const auto function = [&](const std::string& name, const auto& body) {
     Graph graph(t.graph().functions());
     Builder b(graph);
@@ -166,20 +206,24 @@ Output Scan(Translation& t, const Cell& cell, bool is_time_major, bool is_backwa
                                b.Emit("TensorListSetItem", {v[kOutputs], v[kStep], next[0]})});
     return next;
   });
-  const Output outputs =
-      t.EmitAll("StatelessWhile", variables, {{"cond", goes_on}, {"body", step}})[kOutputs];
-  return swapped(reversed(t.Emit("TensorListStack", {outputs, t.Ints({-1, -1})}, of_floats)));
+  const Outputs last = t.EmitAll("StatelessWhile", variables, {{"cond", goes_on}, {"body", step}});
+  states.End(std::span(last).subspan(kStates));
+  return swapped(
+      reversed(t.Emit("TensorListStack", {last[kOutputs], t.Ints({-1, -1})}, of_floats)));
 }
 
-Output OneStep(Translation& t, const Cell& cell) {
-  return cell.step(t, t.In(0), ZeroStates(t, cell, SizeOfAxis(t, t.In(0), 0))).front();
+Output OneStep(Translation& t, const Cell& cell, int first_state) {
+  const States states(t, cell, first_state);
+  const Outputs next = cell.step(t, t.In(0), states.Start(SizeOfAxis(t, t.In(0), 0)));
+  states.End(next);
+  return next.front();
 }
 
 Outputs BothWays(Translation& t, const Cell& forward, const Cell& backward, const auto& options,
-                 int auxiliary_input) {
+                 std::array<int, 2> first_states, int auxiliary_input) {
   if (t.Has(auxiliary_input)) throw Unimplemented("an auxiliary input is not supported");
-  Outputs outputs = {Scan(t, forward, options.time_major()),
-                     Scan(t, backward, options.time_major(), true)};
+  Outputs outputs = {Scan(t, forward, first_states[0], options.time_major()),
+                     Scan(t, backward, first_states[1], options.time_major(), true)};
   return options.merge_outputs() ? t.EmitAll("ConcatV2", {outputs[0], outputs[1], t.Int(2)})
                                  : outputs;
 }
@@ -189,32 +233,32 @@ Outputs BothWays(Translation& t, const Cell& forward, const Cell& backward, cons
 void AddRecurrentRules(Rules& rules) {
   using enum fb::Builtin;
   rules[RNN] = Single([](Translation& t) {
-    return OneStep(t, RnnCell(t, 1, t.Options<fb::RnnOptions>().activation()));
+    return OneStep(t, RnnCell(t, 1, t.Options<fb::RnnOptions>().activation()), kRnnState);
   });
   rules[LSTM] = Single([](Translation& t) {
     const auto& options = t.Options<fb::LstmOptions>();
     if (options.kernel_type() != 0)
       throw Unimplemented("the basic kernel, of five inputs, is not supported");
-    return OneStep(t, Lstm(t, 1, options, true).AsCell());
+    return OneStep(t, Lstm(t, 1, options, true).AsCell(), kLstmStates);
   });
   rules[UNIDIRECTIONAL_SEQUENCE_RNN] = Single([](Translation& t) {
     const auto& options = t.Options<fb::SequenceRnnOptions>();
-    return Scan(t, RnnCell(t, 1, options.activation()), options.time_major());
+    return Scan(t, RnnCell(t, 1, options.activation()), kRnnState, options.time_major());
   });
   rules[UNIDIRECTIONAL_SEQUENCE_LSTM] = Single([](Translation& t) {
     const auto& options = t.Options<fb::SequenceLstmOptions>();
     if (options.is_diagonal()) throw Unimplemented("diagonal recurrent weights are not supported");
-    return Scan(t, Lstm(t, 1, options, true).AsCell(), options.time_major());
+    return Scan(t, Lstm(t, 1, options, true).AsCell(), kLstmStates, options.time_major());
   });
   rules[BIDIRECTIONAL_SEQUENCE_RNN] = {[](Translation& t) {
     const auto& options = t.Options<fb::BidirectionalRnnOptions>();
     return BothWays(t, RnnCell(t, 1, options.activation()), RnnCell(t, 5, options.activation()),
-                    options, 9);
+                    options, {4, 8}, 9);
   }};
   rules[BIDIRECTIONAL_SEQUENCE_LSTM] = {[](Translation& t) {
     const auto& options = t.Options<fb::BidirectionalLstmOptions>();
     return BothWays(t, Lstm(t, 1, options, false).AsCell(), Lstm(t, 18, options, false).AsCell(),
-                    options, 39);
+                    options, {35, 37}, 39);
   }};
 }
 

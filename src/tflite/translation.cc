@@ -85,6 +85,20 @@ Output Translation::Get(int64_t index) {
   return values_[index] = Constant(value);
 }
 
+Tensor Translation::ValueOfInput(int input) const {
+  return num_outputs() == 0 ? shared_.file.ValueOf(InputTensor(input))
+                            : shared_.file.ValueFor(*op_, InputTensor(input), OutputTensor());
+}
+
+Output Translation::In(int input) {
+  const int64_t index = At(op_->inputs(), input, "input");
+  // What such a constant stands for depends on its reader.
+  if (InputTensor(input).type() == fb::TensorType::UINT8 && IsQuantized(InputTensor(input))) {
+    if (const Tensor value = ValueOfInput(input)) return Constant(value);
+  }
+  return Get(index);
+}
+
 Outputs Translation::Inputs() {
   Outputs inputs;
   for (int i = 0; i < num_inputs(); ++i) inputs.push_back(In(i));
@@ -92,7 +106,7 @@ Outputs Translation::Inputs() {
 }
 
 Output Translation::Permuted(int input, const Dims& order) {
-  const Tensor weights = shared_.file.ValueOf(InputTensor(input));
+  const Tensor weights = ValueOfInput(input);
   if (!weights) return Emit("Transpose", {In(input), Ints(order)});
   return Constant(
       RunOnce("Transpose", {weights, Tensor::OfIntegers(DType::kInt32, {std::ssize(order)}, order)})
@@ -100,7 +114,7 @@ Output Translation::Permuted(int input, const Dims& order) {
 }
 
 Tensor Translation::ConstantIn(int input) {
-  std::optional<Tensor> value = shared_.file.ValueOf(InputTensor(input));
+  std::optional<Tensor> value = ValueOfInput(input);
   if (!*value) value = EvaluateConstant(In(input));
   if (!value) throw Unimplemented("input {} must be a constant", input);
   return *value;

@@ -20,6 +20,9 @@ struct Shared {
   std::map<std::pair<int, bool>, FunctionName> subgraphs{};
   int depth = 0;
   std::set<int> initializers{};  // The subgraphs to run once, on loading.
+  bool keeps_state = false;
+  bool has_recurrent_state = false;
+  std::vector<std::pair<Attrs, Shape>> kept_states{};  // The variables that hold it.
 };
 
 FunctionName FunctionOf(Shared& shared, int subgraph, bool is_condition = false);
@@ -57,7 +60,7 @@ class Translation : public Builder {
   }
   DType OutputType(int output = 0) const { return WorkingType(OutputTensor(output)); }
 
-  Output In(int input) { return Get(At(op_->inputs(), input, "input")); }
+  Output In(int input);
   Outputs Inputs();
   Output ScalarIn(int input) { return Reshape(In(input), {}); }
   // The input with its axes in this order. Weights are reordered now, to be kept only once.
@@ -77,6 +80,7 @@ class Translation : public Builder {
 
  private:
   void Translate();
+  Tensor ValueOfInput(int input) const;
   Output Steps(Output real, const fb::Tensor& as);
   Output Rounded(Output real, const fb::Tensor& as);
 

@@ -10,7 +10,20 @@
 
 namespace ab::train {
 
-// anabranch/training.h explains these three.
+// anabranch/training.h explains these four.
+
+struct DataSet {
+  struct Batch {
+    std::vector<NamedInput> inputs;  // Their names last until the next batch is asked for.
+    Tensor labels;
+  };
+
+  // It refers to the inputs.
+  static DataSet Of(std::span<const NamedInput> inputs, const Tensor& labels);
+
+  int64_t rows = 0;
+  std::function<Batch(std::span<const int64_t>)> gather{};
+};
 
 struct EpochResult {
   double loss = NAN;
@@ -25,6 +38,7 @@ struct Progress {
   int64_t steps = 0;
   EpochResult current{};
   std::vector<EpochResult> history{};
+  int64_t best_epoch = 0;
 };
 
 struct FitOptions {
@@ -37,10 +51,14 @@ struct FitOptions {
   bool resume;
   bool writes_checkpoint;
   std::function<bool(const Progress&)> on_step{};
+  DataSet validation{};
+  int64_t patience = 0;
+  bool keeps_best = false;
+  std::vector<float> class_weights{};
+  uint64_t fingerprint = 0;
 };
 
 // Throws ABORTED, and leaves the checkpoint alone, once the loss or a weight is not finite.
-Progress Fit(const Trainer& trainer, std::span<const NamedInput> inputs, const Tensor& labels,
-             const FitOptions& options);
+Progress Fit(const Trainer& trainer, const DataSet& data, const FitOptions& options);
 
 }  // namespace ab::train

@@ -1,5 +1,6 @@
 #include "train/loss.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "framework/prepared.h"
@@ -17,7 +18,7 @@ Objective::Objective(EagerOps ops, Loss loss, bool of_probabilities, Shape row)
           "cross-entropy needs a number for each class. For one number, use binary cross-entropy.");
 }
 
-Tensor Objective::Prepare(const Tensor& labels, int64_t rows) const {
+Tensor Objective::Prepare(const Tensor& labels, int64_t rows, int64_t first_row) const {
   Require(labels.dtype() != DType::kString, "the labels must be numbers");
   Require(labels.rank() > 0 && labels.dim(0) == rows,
           "the labels are {}, but the inputs have {} rows", labels.shape(), rows);
@@ -29,8 +30,25 @@ Tensor Objective::Prepare(const Tensor& labels, int64_t rows) const {
                             ? labels
                             : RunOnce("Cast", {labels}, {{"DstT", DType::kFloat}}).front();
   for (int64_t i = 0; const float label : floats.values<float>())
-    CheckLabel(label, i++ / each, are_classes);
+    CheckLabel(label, first_row + i++ / each, are_classes);
   return floats.Reshaped({rows, each});
+}
+
+Tensor Objective::WeightsOfRows(const Tensor& labels, std::span<const float> class_weights) const {
+  std::vector<float> weights(labels.dim(0), 1);
+  if (class_weights.empty()) return Tensor::Vector(weights);
+  const bool is_binary = loss_ == Loss::kBinaryCrossEntropy && row_size_ == 1;
+  Require(is_binary || (loss_ == Loss::kCrossEntropy && row_size_ == classes_),
+          "class weights need one class for each row, and a cross-entropy");
+  Require(std::ssize(class_weights) == (is_binary ? 2 : classes_),
+          "there are {} class weights for {} classes", class_weights.size(),
+          is_binary ? 2 : classes_);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const std::span row = labels.values<float>().subspan(i * labels.dim(1), labels.dim(1));
+    weights[i] = class_weights[row.size() == 1 ? std::lround(row[0])
+                                               : std::ranges::max_element(row) - row.begin()];
+  }
+  return Tensor::Vector(weights);
 }
 
 void Objective::CheckLabel(float label, int64_t row, bool is_class) const {

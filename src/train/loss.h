@@ -13,7 +13,10 @@ class Objective {
   Objective(EagerOps ops, Loss loss, bool of_probabilities, Shape row);
 
   // Checks them. Returns them as floats, in one row for each of `rows`.
-  Tensor Prepare(const Tensor& labels, int64_t rows) const;
+  Tensor Prepare(const Tensor& labels, int64_t rows, int64_t first_row = 0) const;
+
+  // For prepared labels, the weight of each row's class. With no weights, ones.
+  Tensor WeightsOfRows(const Tensor& labels, std::span<const float> class_weights) const;
 
   // `are_classes`: the labels have one number where the output has one for each class.
   ValueList Measure(const Value& output, const Value& labels, bool are_classes) const;

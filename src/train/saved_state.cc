@@ -7,7 +7,8 @@
 namespace ab::train {
 namespace {
 
-constexpr int64_t kStateFormat = 1;
+constexpr int64_t kStateFormat = 2;
+constexpr std::string_view kBest = "best/";
 
 }  // namespace
 
@@ -18,26 +19,39 @@ void WriteSavedState(const std::string& prefix, const SavedState& saved) {
   std::vector<NamedTensor> tensors = {
       {"fit/format", Tensor::Scalar(kStateFormat)},
       {"fit/history", Tensor::Of({std::ssize(saved.history), 4}, history)},
+      {"fit/rows", Tensor::Scalar(static_cast<int64_t>(saved.fingerprint))},
       {"fit/settings", Tensor::Vector(saved.settings)},
       {"fit/step", Tensor::Scalar(saved.step)},
       {"fit/sums", Tensor::Vector<double>({saved.sums[0], saved.sums[1]})}};
   for (const auto& [name, value] : saved.variables) tensors.push_back({name, value});
+  for (const auto& [name, value] : saved.best)
+    tensors.push_back({std::string(kBest) + name, value});
   WriteCheckpoint(Path::OfHost(prefix), tensors);
 }
 
-SavedState ReadSavedState(const std::string& prefix, const std::vector<int64_t>& settings) {
+SavedState ReadSavedState(const std::string& prefix, const std::vector<int64_t>& settings,
+                          uint64_t fingerprint) {
   const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(Path::OfHost(prefix));
   SavedState saved{settings};
-  for (const auto& [name, entry] : checkpoint->entries())
-    saved.variables.emplace(name, checkpoint->Read(name));
+  for (const auto& [name, entry] : checkpoint->entries()) {
+    const bool is_best = name.starts_with(kBest);
+    (is_best ? saved.best : saved.variables)
+        .emplace(name.substr(is_best ? kBest.size() : 0), checkpoint->Read(name));
+  }
   const auto take = [&](const char* name) { return std::move(saved.variables[name]); };
   const auto require = [&](bool holds, std::string_view why) {
     if (!holds) throw FailedPrecondition("cannot resume from '{}': {}", prefix, why);
   };
-  require(Identical(take("fit/format"), Tensor::Scalar(kStateFormat)),
+  const Tensor format = take("fit/format");
+  require(Identical(format, Tensor::Scalar(kStateFormat)) ||
+              Identical(format, Tensor::Scalar(int64_t{1})),
           "it is no training state that this version knows");
   require(Identical(take("fit/settings"), Tensor::Vector(settings)),
           "it was made with other rows, or another batch size, validation split or seed");
+  const Tensor rows = take("fit/rows");
+  require(fingerprint == 0 || !rows || Identical(rows, Tensor::Scalar(int64_t{0})) ||
+              Identical(rows, Tensor::Scalar(static_cast<int64_t>(fingerprint))),
+          "it was made with other rows or labels, or with them in another order");
   const Tensor step = take("fit/step");
   const Tensor sums = take("fit/sums");
   const Tensor history = take("fit/history");

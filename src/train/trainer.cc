@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
 #include "train/rows.h"
 
 namespace ab::train {
@@ -27,7 +26,8 @@ Trainer::Trainer(std::shared_ptr<const Model> model, Context& context, const Dev
     : model_(std::move(model)), signature_(model_->GetSignature(options.signature)), ops_(context) {
   const int64_t rows = CountRows(inputs);
   Require(rows > 0, "there are no rows to train on");
-  const int output = OutputNumber(options.output);
+  const auto output =
+      static_cast<int>(&ChooseOutput(signature_, options.output) - signature_.outputs.data());
   const Shape row = RowOfOutput(inputs, output);
   const bool probabilities = options.probabilities ? *options.probabilities
                                                    : model_->GivesProbabilities(signature_, output);
@@ -44,30 +44,18 @@ Trainer::Trainer(std::shared_ptr<const Model> model, Context& context, const Dev
 
   std::vector<DType> types;
   for (const Port& input : signature_.inputs) types.push_back(input.dtype);
-  types.push_back(DType::kFloat);
+  types.insert(types.end(), 2, DType::kFloat);  // The labels, and how much each row's loss counts.
   const auto function =
       MakeCallable(model_->FunctionName(signature_), model_->Trainable(signature_));
   const auto measure = [&](const ValueList& batch) {
-    ValueList arguments(batch.begin(), batch.end() - 1);
+    ValueList arguments(batch.begin(), batch.end() - 2);
     for (const Weight& weight : weights_) arguments.push_back(weight.handle);
-    return objective_->Measure(ops_.Call(function, arguments)[output], batch.back(), are_classes);
+    ValueList measures =
+        objective_->Measure(ops_.Call(function, arguments)[output], batch.end()[-2], are_classes);
+    measures[0] = ops_("Mul", {measures[0], batch.back()});
+    return measures;
   };
   step_.emplace(device, *optimizer_, types, measure, options.group);
-}
-
-int Trainer::OutputNumber(const std::string& name) const {
-  const std::vector<Port>& outputs = signature_.outputs;
-  std::vector<std::string> names;
-  std::vector<int> fitting;
-  for (int i = 0; i < std::ssize(outputs); ++i) {
-    names.push_back(fmt::format("'{}'", outputs[i].name));
-    if (name.empty() ? outputs[i].dtype == DType::kFloat || outputs.size() == 1
-                     : outputs[i].name == name)
-      fitting.push_back(i);
-  }
-  Require(fitting.size() == 1, "name the output to compare with the labels. The outputs are: {}.",
-          Join(names));
-  return fitting[0];
 }
 
 Shape Trainer::RowOfOutput(std::span<const NamedInput> inputs, int output) const {
@@ -95,12 +83,18 @@ std::vector<Weight> Trainer::Chosen(const std::vector<std::string>& patterns) co
   return chosen;
 }
 
-Tensor Trainer::Run(std::span<const NamedInput> inputs, const Tensor& labels, bool updates) const {
+Tensor Trainer::Run(std::span<const NamedInput> inputs, const Tensor& labels, bool updates,
+                    std::span<const float> class_weights) const {
   std::vector<Tensor> batch = FeedsOf(signature_, inputs).values;
   Require(batch.size() == signature_.inputs.size(),
           "training needs every input, also one with a default");
   batch.push_back(objective_->Prepare(labels, CountRows(inputs)));
+  batch.push_back(objective_->WeightsOfRows(batch.back(), class_weights));
   return step_->Run(batch, updates);
+}
+
+void Trainer::CheckLabels(const Tensor& labels, int64_t first_row) const {
+  objective_->Prepare(labels, labels.rank() == 0 ? 1 : labels.dim(0), first_row);
 }
 
 State Trainer::ReadState() const {

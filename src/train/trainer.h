@@ -33,7 +33,9 @@ class Trainer {
           std::span<const NamedInput> inputs, const Tensor& labels, const Options& options);
 
   // The batch's mean loss, and its accuracy unless the loss is the squared error.
-  Tensor Run(std::span<const NamedInput> inputs, const Tensor& labels, bool updates) const;
+  Tensor Run(std::span<const NamedInput> inputs, const Tensor& labels, bool updates,
+             std::span<const float> class_weights = {}) const;
+  void CheckLabels(const Tensor& labels, int64_t first_row) const;
 
   // The model's variables and the optimizer's, by their names in a checkpoint.
   const std::vector<std::pair<std::string, Weight>>& named() const { return named_; }
@@ -50,7 +52,6 @@ class Trainer {
   const std::shared_ptr<const Optimizer>& optimizer() const { return optimizer_; }
 
  private:
-  int OutputNumber(const std::string& name) const;
   Shape RowOfOutput(std::span<const NamedInput> inputs, int output) const;
   std::vector<Weight> Chosen(const std::vector<std::string>& patterns) const;
 

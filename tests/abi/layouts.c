@@ -136,6 +136,13 @@ int main(void) {
   AT(AB_Rows, inputs);
   AT(AB_Rows, num_inputs);
   AT(AB_Rows, labels);
+  SIZE(AB_Quantization);
+  AT(AB_Quantization, scale);
+  AT(AB_Quantization, zero_point);
+  SIZE(AB_DataSet);
+  AT(AB_DataSet, num_rows);
+  AT(AB_DataSet, gather);
+  AT(AB_DataSet, argument);
   // These may grow at their ends.
   AT(AB_OptimizerOptions, kind);
   AT(AB_OptimizerOptions, learning_rate);
@@ -166,6 +173,18 @@ int main(void) {
   AT(AB_FitOptions, writes_checkpoint);
   AT(AB_FitOptions, on_step);
   AT(AB_FitOptions, argument);
+  AT(AB_FitOptions, validation);
+  AT(AB_FitOptions, patience);
+  AT(AB_FitOptions, keeps_best);
+  AT(AB_FitOptions, class_weights);
+  AT(AB_FitOptions, num_class_weights);
+  AT(AB_FitOptions, fingerprint);
+  AT(AB_HeadOptions, signature);
+  AT(AB_HeadOptions, output);
+  AT(AB_HeadOptions, part);
+  AT(AB_HeadOptions, activation);
+  AT(AB_HeadOptions, features);
+  AT(AB_HeadOptions, units);
   AT(AB_EpochResult, loss);
   AT(AB_EpochResult, accuracy);
   AT(AB_EpochResult, validation_loss);
@@ -176,5 +195,6 @@ int main(void) {
   AT(AB_FitProgress, current);
   AT(AB_FitProgress, history);
   AT(AB_FitProgress, num_epochs);
+  AT(AB_FitProgress, best_epoch);
   return 0;
 }

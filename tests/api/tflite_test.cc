@@ -12,7 +12,10 @@ class Tflite : public testing::TestWithParam<std::string> {
     static const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
     // TFLite rounds the activations of a dynamic-range model, and we do not. An int8 may be one
     // off.
-    const float tolerance = GetParam() == "dynamic_range" ? 5e-3 : GetParam() == "int8" ? 1 : 2e-5;
+    const float tolerance = GetParam() == "dynamic_range" ? 5e-3
+                            : GetParam() == "old_hybrid"  ? 2e-2
+                            : GetParam() == "int8"        ? 1
+                                                          : 2e-5;
     for (const std::string& run : {GetParam() + "/0/", GetParam() + "/1/"}) {
       const NamedTensors outputs = model.signature().Run({{"x", runs.at(run + "x")}});
       EXPECT_FALSE(outputs.empty());
@@ -48,8 +51,55 @@ INSTANTIATE_TEST_SUITE_P(All, Tflite,
                          testing::Values("arithmetic", "arrays", "layers", "float16",
                                          "dynamic_range", "int8", "stateful", "keras_recurrent",
                                          "lstm_step", "lstm", "lstm_both_ways", "rnn",
-                                         "rnn_both_ways"),
+                                         "rnn_both_ways", "old_hybrid", "dilated"),
                          [](const auto& each) { return each.param; });
+
+TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {
+  const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
+  for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways"}) {
+    const auto gives = [&](const Model& model, const std::string& run) {
+      const Tensor y = model.signature().Run({{"x", runs.at(name + "/1/x")}}).at("y0");
+      return Near(y, runs.at(name + "/" + run + "/y/y0"), 2e-5F) << " in " << name;
+    };
+    const Model forgetful(kTfliteData + name + ".tflite");
+    const Model kept(kTfliteData + name + ".tflite", {.keeps_state = true});
+    EXPECT_TRUE(forgetful.has_recurrent_state());
+    for (int stream = 0; stream < 2; ++stream) {
+      EXPECT_TRUE(gives(forgetful, "1"));
+      EXPECT_TRUE(gives(kept, "1"));
+      EXPECT_TRUE(gives(kept, "again"));
+      kept.ResetState();
+    }
+  }
+  const Model digits(kDigits + "model");
+  EXPECT_FALSE(digits.has_recurrent_state());
+  EXPECT_TRUE(Fails(TF_FAILED_PRECONDITION, "TFLite", [&] { digits.ResetState(); }));
+}
+
+TEST(TflitePorts, HaveTheirScaleAndZeroPoint) {
+  const Model model(kTfliteData + "int8.tflite");
+  EXPECT_EQ(model.path(), std::filesystem::absolute(kTfliteData + "int8.tflite"));
+  // A softmax has these in every file.
+  const AB_Quantization output = model.signature().outputs()[0].quantization.value();
+  EXPECT_EQ(output.scale, 1.0 / 256);
+  EXPECT_EQ(output.zero_point, 0);
+  const Folder folder;
+  model.Save(folder / "saved");
+  const AB_Quantization saved =
+      Model(folder / "saved").signature().inputs()[0].quantization.value();
+  EXPECT_EQ(saved.scale, model.signature().inputs()[0].quantization->scale);
+  EXPECT_EQ(saved.zero_point, model.signature().inputs()[0].quantization->zero_point);
+  EXPECT_FALSE(Model(kTfliteData + "float16.tflite").signature().inputs()[0].quantization);
+}
+
+// TensorFlow's own kernel on the CPU ignores a depthwise convolution's dilations.
+TEST(TfliteAsSavedModel, HasNoDilatedDepthwiseConvolution) {
+  const Folder folder;
+  Model(kTfliteData + "dilated.tflite").Save(folder / "saved");
+  std::ifstream file(folder / "saved/saved_model.pb");
+  EXPECT_NE(std::string(std::istreambuf_iterator(file), {}).find("SpaceToBatchND"),
+            std::string::npos);
+}
 
 }  // namespace
 }  // namespace anabranch

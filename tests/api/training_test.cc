@@ -233,6 +233,80 @@ TEST_F(Digits, AStepIsTakenBackByRestoringTheState) {
   EXPECT_EQ(trainer.Evaluate(inputs_, labels_), before);
 }
 
+TEST_F(Digits, ADataSetTrainsAsItsRowsInMemoryDo) {
+  const Context context;
+  const Trainer trainer(model_, context, ParallelDevice(context), inputs_, labels_, {});
+  const DataSet rows{65, [&](std::span<const int64_t> chosen) {
+                       return Examples{{{"pixels", GatherRows(inputs_.at("pixels"), chosen)}},
+                                       GatherRows(labels_, chosen)};
+                     }};
+  const FitProgress end = Fit(trainer, rows, {.epochs = 2, .validation = rows});
+  EXPECT_EQ(trainer.State(), Train(1, {.epochs = 2}).state);
+  EXPECT_NEAR(end.history[1].validation_loss, trainer.Evaluate(inputs_, labels_)[0], 1e-4);
+  EXPECT_TRUE(Fails(TF_NOT_FOUND, "gone", [&] {
+    Fit(trainer, {65, [](auto) -> Examples { throw Error(TF_NOT_FOUND, "gone"); }});
+  }));
+  EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "row 102 is 10", [&] {
+    trainer.CheckLabels(Vector({9, 10}), 100);
+  }));
+}
+
+TEST_F(Digits, PatienceEndsARunAndTheBestEpochIsKeptThroughAResume) {
+  // The training labels are wrong, so the loss on the right ones soon rises.
+  const Tensor right = SliceRows(ReadNpy(kDigits + "labels.npy"), 0, 65);
+  const DataSet validation{65, [&](std::span<const int64_t> chosen) {
+                             return Examples{{{"pixels", GatherRows(inputs_.at("pixels"), chosen)}},
+                                             GatherRows(right, chosen)};
+                           }};
+  FitOptions options{.epochs = 3,
+                     .checkpoint = folder_ / "state",
+                     .validation = validation,
+                     .patience = 3,
+                     .keeps_best = true};
+  const TrainerOptions how{.optimizer = {.learning_rate = 0.01}};
+  Train(1, options, how);
+  options.epochs = 50;
+  options.resume = true;
+  const Outcome outcome = Train(1, options, how);
+  const std::vector<EpochResult>& history = outcome.progress.history;
+  const int64_t best =
+      std::ranges::min_element(history, {}, &EpochResult::validation_loss) - history.begin() + 1;
+  EXPECT_EQ(outcome.progress.best_epoch, best);
+  EXPECT_EQ(history.size(), best + 3);
+  for (const auto& [name, value] : Train(1, {.epochs = best}, how).state)
+    EXPECT_TRUE(!name.starts_with("model/") || outcome.state.at(name) == value) << name;
+}
+
+TEST_F(Digits, AClassWeightScalesItsRowsLoss) {
+  labels_ = Tensor::Zeros(TF_INT32, {65});
+  FitOptions options{.batch_size = 65};
+  const double plain = Train(1, options).progress.history[0].loss;
+  options.class_weights = {3, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  EXPECT_NEAR(Train(2, options).progress.history[0].loss, 3 * plain, 1e-3);
+}
+
+TEST_F(Digits, ANewHeadReadsWhatTheOldLastLayerRead) {
+  const Tensor features =
+      WithNewHead(model_, {.part = AB_FEATURES_ONLY}).signature().Run(inputs_).at("features");
+  const Model whole =
+      WithNewHead(model_, {.activation = AB_SOFTMAX, .features = features.shape()[1], .units = 10});
+  const auto index = [](const Model& model, const auto& is_wanted) {
+    const std::vector<TensorSpec> all = model.variables();
+    return static_cast<int>(std::ranges::find_if(all, is_wanted) - all.begin());
+  };
+  // With the old layer's weights, it is the old model.
+  for (const Shape& shape : {Shape{features.shape()[1], 10}, Shape{10}}) {
+    const auto has_shape = [&](const TensorSpec& v) { return v.shape == shape; };
+    const auto is_new = [&](const TensorSpec& v) {
+      return has_shape(v) && v.name.starts_with("new_head/");
+    };
+    whole.WriteVariable(index(whole, is_new), model_.ReadVariable(index(model_, has_shape)));
+  }
+  whole.Save(folder_ / "whole");
+  EXPECT_TRUE(Near(Model(folder_ / "whole").signature().Run(inputs_).at("probabilities"),
+                   model_.signature().Run(inputs_).at("probabilities"), 1e-6F));
+}
+
 TEST_F(Digits, OnlyTheChosenVariablesChangeAndAreSaved) {
   const Context context;
   const Trainer trainer(model_, context, ParallelDevice(context), inputs_, labels_,

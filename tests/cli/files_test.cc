@@ -20,14 +20,15 @@ std::string Utf16(std::u16string_view text, bool is_big_endian) {
   return bytes;
 }
 
-// The models give their inputs back.
+// The models give their inputs back. tests/files has more, with files that other programs write.
 class Files : public Cli {
  protected:
   std::string Echo(const std::string& inputs, const std::string& name, const std::string& bytes,
                    const std::string& more = "--format csv") {
-    Call("run " + folder_.Write("echo.pbtxt", inputs) + " --input " +
-         (name.starts_with('/') ? name : folder_.Write(name, bytes)) + " " + more);
-    return out_ + err_;
+    const int status =
+        Call("run " + folder_.Write("echo.pbtxt", inputs) + " --input " +
+             (name.starts_with('/') ? name : folder_.Write(name, bytes)) + " " + more);
+    return status == 0 ? out_ : err_;
   }
 
   void WriteImage(const std::string& name, const Shape& shape, const std::vector<uint8_t>& pixels) {
@@ -188,7 +189,13 @@ TEST_F(Files, SubFoldersAreLabelsForTraining) {
             0)
       << err_;
   EXPECT_TRUE(Has(out_, "accuracy 100.00%"));
-  EXPECT_EQ(Read("tuned/labels.txt"), "dark\nlight\n");
+  EXPECT_TRUE(Has(err_, "--new-head"));
+  EXPECT_TRUE(Read("tuned/labels.txt").starts_with("dark\nlight\n(unused 2)\n"));
+  ASSERT_EQ(Call("run " + folder_ / "tuned --scale 1/16 --input " + folder_ / "images --labels " +
+                 folder_ / "tuned/labels.txt"),
+            0)
+      << err_;
+  EXPECT_TRUE(Has(out_, "light/1.png,light,"));
 }
 
 TEST_F(Files, TheExampleTablesHoldTheExampleRows) {

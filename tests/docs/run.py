@@ -41,7 +41,9 @@ PROGRAMS = {
 
 def pages():
     readme = ROOT / "README.md"
-    linked = [ROOT / path for path in re.findall(r"^\| \[.*?\]\((docs/.*?)\)", readme.read_text(), re.M)]
+    linked = [
+        ROOT / path for path in re.findall(r"^\| \[.*?\]\((docs/.*?)\)", readme.read_text(), re.M)
+    ]
     if unlisted := set((ROOT / "docs").glob("*.md")) - set(linked):
         sys.exit(f"The README's table lacks {unlisted}")
     return [readme, *linked]

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "anabranch/cpp/checkpoint.h"
-#include "data/read/source.h"
+#include "data/formats/open.h"
 #include "format/media/image.h"
 #include "format/media/npy.h"
 #include "format/media/wav.h"

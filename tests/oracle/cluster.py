@@ -71,7 +71,9 @@ def ours_on_a_mixture(stack, scratch):
     rows = [DIGITS / "model", "--input", DIGITS / "pixels.npy"]
     subprocess.run([PROGRAM, "run", *rows, *where, "--output", scratch / "mixed"], check=True)
     np.testing.assert_allclose(
-        np.load(scratch / "mixed/probabilities.npy"), np.load(DIGITS / "probabilities.npy"), atol=1e-5
+        np.load(scratch / "mixed/probabilities.npy"),
+        np.load(DIGITS / "probabilities.npy"),
+        atol=1e-5,
     )
 
 

@@ -142,3 +142,56 @@ def test_carries_the_command_line():
         [sys.executable, "-m", "anabranch", "inspect", MODEL], text=True
     )
     assert "probabilities" in printed
+
+
+def test_fit_gives_a_new_head_names_and_a_curve(tmp_path):
+    names = np.where(LABELS % 2, "odd", "even")
+    model = ab.load(MODEL, replicas=2)
+    history = model.fit(
+        PIXELS[:250],
+        names[:250],
+        new_head=True,
+        learning_rate=0.02,
+        validation=(PIXELS[250:], names[250:]),
+        keep_best=True,
+        patience=5,
+        class_weights={"odd": 1.1},
+        curve=tmp_path / "loss.svg",
+    )
+    model.save(tmp_path / "tuned")
+    assert "polyline" in (tmp_path / "loss.svg").read_text()
+    for each in (model, ab.load(tmp_path / "tuned")):
+        right = np.take(each.classes, each(PIXELS[250:]).argmax(1)) == names[250:]
+        best = min(history, key=lambda epoch: epoch.validation_loss)
+        assert right.mean() == pytest.approx(best.validation_accuracy)
+        assert right.mean() > 0.85
+
+
+def test_fit_reads_files_and_warns_of_what_it_skips(tmp_path):
+    rows = [",".join(map(str, [*row, label])) for row, label in zip(PIXELS, LABELS, strict=True)]
+    header = ",".join([*(f"pixels_{i}" for i in range(64)), "digit"])
+    (tmp_path / "rows.csv").write_text("\n".join([header, *rows, "1,2"]))
+    with pytest.warns(ab.DataWarning, match="line 361"):
+        from_file = ab.load(MODEL).fit(
+            tmp_path / "rows.csv", label_column="digit", loss="cross-entropy", on_error="skip"
+        )
+    assert from_file == ab.load(MODEL).fit(PIXELS, LABELS, loss="cross-entropy")
+    with pytest.raises(TypeError, match="epoch"):
+        ab.load(MODEL).fit(PIXELS, LABELS, loss="mse", epoch=2)
+
+
+def test_state_is_kept_until_it_is_reset():
+    model = ab.load("tests/data/tflite/rnn.tflite", keep_state=True)
+    x = np.full((2, 3, 4), 0.1, np.float32)
+    first = model(x)
+    assert model.has_recurrent_state
+    assert not np.allclose(model(x), first)
+    model.reset_state()
+    np.testing.assert_array_equal(model(x), first)
+
+
+def test_inner_inputs_and_quantization(tmp_path):
+    path = graph(tmp_path, node("q", "NoSuchOp"), node("x", "Identity", "q"), node("y", "Neg", "x"))
+    assert ab.load(path, inputs="x")([1.0]) == [-1]
+    (signature,) = ab.load("tests/data/tflite/int8_pixels.tflite").signatures.values()
+    assert signature.quantization["x"] == pytest.approx((1 / 255, -128))

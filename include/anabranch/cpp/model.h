@@ -24,6 +24,7 @@ struct TensorSpec {
   std::string tensor;  // Its name in the graph.
   TF_DataType dtype;
   std::optional<Shape> shape;  // Absent if even the rank is unknown.
+  std::optional<AB_Quantization> quantization{};
 };
 
 // "float[?,3]", or "float[...]" for an unknown rank.
@@ -129,7 +130,18 @@ class Signature {
   Signature(const std::shared_ptr<AB_Model>& model, const AB_Signature* signature)
       : signature_(model, signature),
         inputs_(detail::SpecsOf(signature, AB_SignatureInput)),
-        outputs_(detail::SpecsOf(signature, AB_SignatureOutput)) {}
+        outputs_(detail::SpecsOf(signature, AB_SignatureOutput)) {
+    AddQuantization(inputs_, AB_SignatureInput);
+    AddQuantization(outputs_, AB_SignatureOutput);
+  }
+
+  void AddQuantization(std::vector<TensorSpec>& specs,
+                       const AB_TensorSpec* (*at)(const AB_Signature*, int)) const {
+    for (int i = 0; TensorSpec & spec : specs) {
+      const AB_Quantization found = AB_SignatureQuantization(get(), at(get(), i++));
+      if (found.scale != 0) spec.quantization = found;
+    }
+  }
 
   std::shared_ptr<const AB_Signature> signature_;
   std::vector<TensorSpec> inputs_;
@@ -145,6 +157,8 @@ struct ModelOptions {
   bool is_restricted = false;
   double timeout_seconds = 0;
   bool (*is_interrupted)(void*) = nullptr;  // It is given null.
+  std::vector<std::string> inputs{};
+  bool keeps_state = false;
 };
 
 // A SavedModel, a TFLite model or a frozen graph. Copies are the same model.
@@ -160,11 +174,20 @@ class Model {
     AB_ModelOptionsSetInterrupt(chosen, options.is_interrupted, nullptr);
     for (const std::string& tag : options.tags) AB_ModelOptionsAddTag(chosen, tag.c_str());
     for (const std::string& name : options.outputs) AB_ModelOptionsAddOutput(chosen, name.c_str());
+    for (const std::string& name : options.inputs) AB_ModelOptionsAddInput(chosen, name.c_str());
+    AB_ModelOptionsSetKeepState(chosen, options.keeps_state);
     for (const std::string& pass : options.disabled_passes) {
       detail::Call(AB_ModelOptionsDisablePass, chosen, pass.c_str());
     }
     model_.reset(detail::Call(AB_LoadModel, path.c_str(), chosen), AB_DeleteModel);
   }
+
+  // Takes over a model of the C API.
+  static Model Adopt(AB_Model* model) { return {model, AB_DeleteModel}; }
+
+  std::string path() const { return AB_ModelPath(get()); }
+  bool has_recurrent_state() const { return AB_ModelHasRecurrentState(get()); }
+  void ResetState() const { detail::Call(AB_ModelResetState, get()); }
 
   // With no name, "serving_default" or the only one.
   Signature signature(const std::string& name = "") const {
@@ -212,6 +235,8 @@ class Model {
   const AB_Model* get() const { return model_.get(); }
 
  private:
+  Model(AB_Model* model, void (*release)(AB_Model*)) : model_(model, release) {}
+
   std::shared_ptr<AB_Model> model_;
 };
 

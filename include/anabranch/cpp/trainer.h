@@ -54,6 +54,11 @@ class Trainer {
     return Run({inputs, labels}, false);
   }
 
+  // Throws for a label that the loss does not take. The first is counted as that row, from zero.
+  void CheckLabels(const Tensor& labels, int64_t first_row = 0) const {
+    detail::Call(AB_TrainerCheckLabels, get(), labels.get(), first_row);
+  }
+
   // The model's variables and the optimizer's.
   NamedTensors State() const {
     NamedTensors state;

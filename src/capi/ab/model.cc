@@ -37,6 +37,14 @@ void AB_ModelOptionsAddOutput(AB_ModelOptions* options, const char* tensor) {
   Guard(nullptr, [&] { options->outputs.emplace_back(Text(tensor)); });
 }
 
+void AB_ModelOptionsAddInput(AB_ModelOptions* options, const char* tensor) {
+  Guard(nullptr, [&] { options->inputs.emplace_back(Text(tensor)); });
+}
+
+void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state) {
+  options->keeps_state = keeps_state;
+}
+
 void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass, TF_Status* status) {
   Guard(status, [&] { NotNull(options, "`options`").compile.Disable(Text(pass)); });
 }
@@ -58,7 +66,8 @@ void AB_ModelOptionsSetInterrupt(AB_ModelOptions* options, bool (*is_interrupted
 
 AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options, TF_Status* status) {
   return Guard(status, [&] {
-    return new AB_Model(std::string(Text(path)), options ? *options : AB_ModelOptions());
+    return new AB_Model(std::make_shared<SharedModel>(std::string(Text(path)),
+                                                      options ? *options : AB_ModelOptions()));
   });
 }
 
@@ -67,6 +76,14 @@ void AB_DeleteModel(AB_Model* model) {
   if (model != nullptr && model->shared.use_count() > 1)
     Guard(nullptr, [&] { model->shared->Abandon(); });
   delete model;
+}
+
+const char* AB_ModelPath(const AB_Model* model) { return model->model.source().path.c_str(); }
+
+bool AB_ModelHasRecurrentState(const AB_Model* model) { return model->model.has_recurrent_state(); }
+
+void AB_ModelResetState(const AB_Model* model, TF_Status* status) {
+  Guard(status, [&] { NotNull(model, "the model").model.ResetState(); });
 }
 
 int AB_ModelNumSignatures(const AB_Model* model) {
@@ -99,6 +116,19 @@ int AB_SignatureNumOutputs(const AB_Signature* signature) { return signature->ou
 
 const AB_TensorSpec* AB_SignatureOutput(const AB_Signature* signature, int index) {
   return signature->outputs.at(index);
+}
+
+AB_Quantization AB_SignatureQuantization(const AB_Signature* signature, const AB_TensorSpec* spec) {
+  const auto find = [&](const Specs& specs, const std::vector<Port>& ports) -> const Port* {
+    for (int i = 0; i < specs.size(); ++i) {
+      if (specs.at(i) == spec) return &ports[i];
+    }
+    return nullptr;
+  };
+  const Port* port = find(signature->inputs, signature->signature.inputs);
+  if (port == nullptr) port = find(signature->outputs, signature->signature.outputs);
+  if (port == nullptr) return {};
+  return {port->quantization.scale, port->quantization.zero_point};
 }
 
 void AB_SignatureCheck(const AB_Signature* signature, TF_Status* status) {

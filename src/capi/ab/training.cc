@@ -114,9 +114,9 @@ class ProgressView : public AB_FitProgress {
     while (epochs_.size() < progress.history.size())
       addresses_.push_back(&epochs_.emplace_back(ToC(progress.history[epochs_.size()])));
     current_ = ToC(progress.current);
-    static_cast<AB_FitProgress&>(*this) = {progress.step,     progress.steps_per_epoch,
-                                           progress.steps,    &current_,
-                                           addresses_.data(), std::ssize(addresses_)};
+    static_cast<AB_FitProgress&>(*this) = {
+        progress.step,     progress.steps_per_epoch, progress.steps,     &current_,
+        addresses_.data(), std::ssize(addresses_),   progress.best_epoch};
   }
 
  private:
@@ -128,6 +128,48 @@ class ProgressView : public AB_FitProgress {
   std::deque<AB_EpochResult> epochs_;
   std::vector<const AB_EpochResult*> addresses_;
 };
+
+train::DataSet DataSetOf(const AB_DataSet& given) {
+  Require(given.gather != nullptr && given.num_rows > 0, "a data set needs rows, and `gather`");
+  return {given.num_rows, [given](std::span<const int64_t> chosen) -> train::DataSet::Batch {
+            TF_Status outcome;
+            const AB_Rows* rows =
+                given.gather(given.argument, chosen.data(), std::ssize(chosen), &outcome);
+            ThrowIfFailed(outcome);
+            return {InputsOf(rows), Unwrap(rows->labels)};
+          }};
+}
+
+AB_FitProgress* FitFor(const AB_Trainer* trainer, const train::DataSet& data,
+                       const AB_FitOptions* options) {
+  const auto o = OptionsOver<AB_FitOptions>(AB_FIT_OPTIONS_INIT, options);
+  const auto weights = Items(o.class_weights, o.num_class_weights);
+  train::FitOptions chosen{.epochs = o.epochs,
+                           .batch_size = o.batch_size,
+                           .validation_split = o.validation_split,
+                           .seed = o.seed,
+                           .checkpoint = std::string(Text(o.checkpoint)),
+                           .checkpoint_seconds = o.checkpoint_seconds,
+                           .resume = o.resume,
+                           .writes_checkpoint = o.writes_checkpoint,
+                           .patience = o.patience,
+                           .keeps_best = o.keeps_best,
+                           .class_weights = {weights.begin(), weights.end()},
+                           .fingerprint = o.fingerprint};
+  if (o.validation != nullptr) chosen.validation = DataSetOf(*o.validation);
+  auto view = std::make_unique<ProgressView>();
+  if (o.on_step != nullptr) {
+    chosen.on_step = [&](const train::Progress& progress) {
+      view->Show(progress);
+      TF_Status outcome;
+      const bool goes_on = o.on_step(o.argument, view.get(), &outcome);
+      ThrowIfFailed(outcome);
+      return goes_on;
+    };
+  }
+  view->Show(train::Fit(TrainerOf(trainer), data, chosen));
+  return view.release();
+}
 
 }  // namespace
 
@@ -224,6 +266,11 @@ TF_Tensor* AB_TrainerRun(const AB_Trainer* trainer, const AB_Rows* batch, bool u
   });
 }
 
+void AB_TrainerCheckLabels(const AB_Trainer* trainer, const TF_Tensor* labels, int64_t first_row,
+                           TF_Status* status) {
+  Guard(status, [&] { TrainerOf(trainer).CheckLabels(Unwrap(labels), first_row); });
+}
+
 void AB_TrainerCommit(const AB_Trainer* trainer, TF_Status* status) {
   Guard(status, [&] { TrainerOf(trainer).Commit(); });
 }
@@ -254,29 +301,33 @@ void AB_TrainerRestore(const AB_Trainer* trainer, const char* const* names,
 
 AB_FitProgress* AB_Fit(const AB_Trainer* trainer, const AB_Rows* rows, const AB_FitOptions* options,
                        TF_Status* status) {
-  return Guard(status, [&]() -> AB_FitProgress* {
-    const auto o = OptionsOver<AB_FitOptions>(AB_FIT_OPTIONS_INIT, options);
-    train::FitOptions chosen{o.epochs,
-                             o.batch_size,
-                             o.validation_split,
-                             o.seed,
-                             std::string(Text(o.checkpoint)),
-                             o.checkpoint_seconds,
-                             o.resume,
-                             o.writes_checkpoint};
-    auto view = std::make_unique<ProgressView>();
-    if (o.on_step != nullptr) {
-      chosen.on_step = [&](const train::Progress& progress) {
-        view->Show(progress);
-        TF_Status outcome;
-        const bool goes_on = o.on_step(o.argument, view.get(), &outcome);
-        ThrowIfFailed(outcome);
-        return goes_on;
-      };
-    }
+  return Guard(status, [&] {
     const std::vector<NamedInput> inputs = InputsOf(rows);
-    view->Show(train::Fit(TrainerOf(trainer), inputs, Unwrap(rows->labels), chosen));
-    return view.release();
+    return FitFor(trainer, train::DataSet::Of(inputs, Unwrap(rows->labels)), options);
+  });
+}
+
+AB_FitProgress* AB_FitDataSet(const AB_Trainer* trainer, const AB_DataSet* data,
+                              const AB_FitOptions* options, TF_Status* status) {
+  return Guard(status,
+               [&] { return FitFor(trainer, DataSetOf(NotNull(data, "`data`")), options); });
+}
+
+AB_Model* AB_NewModelWithHead(const AB_Model* base, const AB_HeadOptions* options,
+                              TF_Status* status) {
+  return Guard(status, [&] {
+    const auto o = OptionsOver<AB_HeadOptions>(AB_HEAD_OPTIONS_INIT, options);
+    Require(o.part >= AB_WHOLE_MODEL && o.part <= AB_HEAD_ONLY, "{} is no AB_HeadPart", o.part);
+    Require(o.activation >= AB_LINEAR && o.activation <= AB_SIGMOID, "{} is no AB_Activation",
+            o.activation);
+    const HeadOptions head{std::string(Text(o.signature)),
+                           std::string(Text(o.output)),
+                           static_cast<HeadOptions::Part>(o.part),
+                           o.features,
+                           o.units,
+                           static_cast<HeadOptions::Activation>(o.activation)};
+    return new AB_Model(std::make_shared<SharedModel>(
+        std::make_shared<const Model>(NotNull(base, "the model").model, head)));
   });
 }
 

@@ -59,8 +59,7 @@ struct AB_Signature {
 };
 
 struct AB_Model {
-  AB_Model(const std::string& path, const ab::ModelOptions& options)
-      : shared(std::make_shared<ab::SharedModel>(path, options)) {
+  explicit AB_Model(std::shared_ptr<ab::SharedModel> own) : shared(std::move(own)) {
     for (const ab::ModelSignature& each : model.signatures())
       signatures.emplace_back(*shared, each);
   }

@@ -56,6 +56,8 @@ fs::path InnerModel(const fs::path& folder, bool is_unpacked) {
   }
   if (!latest.second.empty()) return latest.second;
   if (files.size() == 1) return files.front();
+  // The Object Detection API puts it beside checkpoint/ and pipeline.config.
+  if (HoldsSavedModel(folder / "saved_model")) return folder / "saved_model";
   return is_unpacked && folders.size() == 1 ? folders.front() : fs::path();
 }
 

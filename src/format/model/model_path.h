@@ -15,8 +15,9 @@ struct ModelPath {
 };
 
 // Takes a SavedModel's folder or its saved_model.pb, a folder of numbered versions (the highest
-// counts), a GraphDef, a TFLite file, or a .tar.gz of any of them. For the formats of Keras and
-// ONNX it throws INVALID_ARGUMENT with the line that converts them.
+// counts), a folder with one in saved_model/, a GraphDef, a TFLite file, or a .tar.gz of any of
+// them. For the formats of Keras and ONNX it throws INVALID_ARGUMENT with the line that converts
+// them.
 ModelPath LocateModel(const std::string& path);
 
 }  // namespace ab

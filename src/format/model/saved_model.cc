@@ -1,5 +1,7 @@
 #include "format/model/saved_model.h"
 
+#include <charconv>
+#include <cmath>
 #include "base/file.h"
 #include "base/text.h"
 #include "format/bytes/damage.h"
@@ -117,6 +119,61 @@ void AddTensorInfos(const std::map<std::string, TensorInfo>& infos,
   }
 }
 
+// A signature has no field for it. Each item is "SCALE ZERO_POINT TENSOR", and 1 is the version.
+constexpr char kQuantizationCollection[] = "anabranch/quantization/1";
+
+void ForEachPort(auto& signatures, const auto& visit) {
+  for (auto& [key, signature] : signatures) {
+    for (auto* side : {&signature.inputs, &signature.outputs}) {
+      for (auto& [name, info] : *side) visit(info);
+    }
+  }
+}
+
+void ReadQuantization(std::string_view meta_graph, SavedModel& model) {
+  std::map<std::string_view, Quantization> by_tensor;
+  for (const std::string_view item : Collection(meta_graph, kQuantizationCollection,
+                                                schema::CollectionDef::kBytesListFieldNumber)) {
+    Quantization q;
+    const auto next = [&](const char* at) { return std::min(at + 1, item.end()); };
+    const char* at = next(std::from_chars(item.begin(), item.end(), q.scale).ptr);
+    at = next(std::from_chars(at, item.end(), q.zero_point).ptr);
+    if (std::isnormal(q.scale) && q.scale > 0 && std::in_range<int32_t>(q.zero_point))
+      by_tensor[{at, item.end()}] = q;
+  }
+  ForEachPort(model.signatures, [&](TensorInfo& info) {
+    if (kInteger.contains(info.dtype) && by_tensor.contains(info.tensor))
+      info.quantization = by_tensor[info.tensor];
+  });
+}
+
+void AddCollections(const SavedModel& model, std::span<const VariableDef> variables,
+                    MetaGraphProto& meta_graph) {
+  std::map<std::string, schema::CollectionDef> collections;
+  ForEachPort(model.signatures, [&](const TensorInfo& info) {
+    const auto [scale, zero_point] = info.quantization;
+    if (scale != 0)
+      collections[kQuantizationCollection].mutable_bytes_list()->add_value(
+          fmt::format("{} {} {}", scale, zero_point, info.tensor));
+  });
+  for (const VariableDef& variable : variables) {
+    schema::VariableDef proto;
+    proto.set_variable_name(variable.node + ":0");
+    proto.set_initializer_name(variable.initializer);
+    proto.set_snapshot_name(variable.snapshot);
+    proto.set_is_resource(variable.is_resource);
+    proto.set_trainable(variable.is_trainable);
+    collections["variables"].mutable_bytes_list()->add_value(Serialize(proto));
+    if (variable.is_trainable)
+      collections["trainable_variables"].mutable_bytes_list()->add_value(Serialize(proto));
+  }
+  for (const auto& [name, collection] : collections) {
+    MetaGraphProto::CollectionEntry& entry = *meta_graph.add_collection_def();
+    entry.set_key(name);
+    *entry.mutable_value() = collection;
+  }
+}
+
 void AddSignature(std::string_view bytes, SavedModel& model) {
   const Parsed<MetaGraphProto::SignatureEntry> entry(bytes);
   const schema::SignatureDef& proto = entry->value();
@@ -134,7 +191,7 @@ Asset ParseAsset(std::string_view bytes, const std::string& folder) {
   const std::string& name = asset->filename();
   Require(!name.starts_with('/') && ("/" + name + "/").find("/../") == std::string::npos,
           "the asset '{}' lies outside the assets folder", name);
-  return {asset->tensor_info().name(), folder + "/assets/" + name};
+  return {asset->tensor_info().name(), folder + "/assets/" + name, name};
 }
 
 std::string InitOpFromCollections(std::string_view meta_graph) {
@@ -192,6 +249,7 @@ SavedModel ReadSavedModel(const std::string& folder, const Tags& tags) {
   ModelFile file = ReadModelFile(folder);
   const std::string_view meta_graph = ChooseMetaGraph(file, tags);
   SavedModel model = Decoding(file.path, [&] { return ParseMetaGraph(meta_graph, folder); });
+  Decoding(file.path, [&] { ReadQuantization(meta_graph, model); });
   model.folder = folder;
   model.tags = tags;
   if (std::string prefix = folder + "/variables/variables"; IsV2Checkpoint(Path::OfHost(prefix))) {
@@ -204,9 +262,25 @@ SavedModel ReadSavedModel(const std::string& folder, const Tags& tags) {
   return model;
 }
 
-void WriteSavedModel(const std::string& folder, const GraphDef& graph,
-                     const std::map<std::string, SignatureDef>& signatures,
-                     const std::string& init_op) {
+std::vector<VariableDef> GlobalVariables(const SavedModel& model) {
+  std::vector<VariableDef> variables;
+  for (const std::string_view item :
+       Collection(model.meta_graph, "variables", schema::CollectionDef::kBytesListFieldNumber)) {
+    const Parsed<schema::VariableDef> proto(item);
+    const std::string& tensor = proto->variable_name();
+    VariableDef& variable = variables.emplace_back(VariableDef{tensor.substr(0, tensor.find(':'))});
+    if (!proto->has_save_slice_info_def()) continue;
+    const auto& part = proto->save_slice_info_def();
+    const auto dims = [](const auto& sizes) { return Dims(std::span(sizes.data(), sizes.size())); };
+    variable.whole = part.full_name();
+    variable.slice = {Shape(dims(part.full_shape())), dims(part.var_offset()),
+                      dims(part.var_shape())};
+    variable.slice->Check();
+  }
+  return variables;
+}
+
+void WriteSavedModel(const SavedModel& model, std::span<const VariableDef> variables) {
   constexpr int kSchemaVersion = 1;
   MetaGraphProto proto;
   proto.mutable_meta_info_def()->add_tags("serve");
@@ -217,16 +291,29 @@ void WriteSavedModel(const std::string& folder, const GraphDef& graph,
     AddTensorInfos(signature.inputs, entry->mutable_value()->mutable_inputs());
     AddTensorInfos(signature.outputs, entry->mutable_value()->mutable_outputs());
   };
-  for (const auto& [key, signature] : signatures) add(key, signature);
-  if (const std::string key(kInitOpSignature); !init_op.empty())
-    add(key, {{}, {{key, {init_op}}}, ""});
+  for (const auto& [key, signature] : model.signatures) add(key, signature);
+  if (const std::string key(kInitOpSignature); !model.init_op.empty())
+    add(key, {{}, {{key, {model.init_op}}}, ""});
+  if (model.saver) {
+    schema::SaverDef& saver = *proto.mutable_saver_def();
+    saver.set_filename_tensor_name(model.saver->filename_tensor);
+    saver.set_restore_op_name(model.saver->restore_op);
+    saver.set_save_tensor_name(model.saver->save_tensor);
+    saver.set_version(schema::SaverDef::V2);
+  }
+  for (const Asset& asset : model.assets) {
+    schema::AssetFileDef& file = *proto.add_asset_file_def();
+    file.mutable_tensor_info()->set_name(asset.tensor);
+    file.set_filename(asset.name);
+  }
+  AddCollections(model, variables, proto);
   std::string meta_graph = Serialize(proto);
-  AppendField(meta_graph, MetaGraphProto::kGraphDefFieldNumber, SerializeGraphDef(graph));
+  AppendField(meta_graph, MetaGraphProto::kGraphDefFieldNumber, SerializeGraphDef(model.graph));
   std::string bytes;
   AppendVarintField(bytes, kSchemaVersion, 1);
   AppendField(bytes, schema::SavedModel::kMetaGraphsFieldNumber, meta_graph);
-  CreateFolders(Path::OfHost(folder + "/variables"));
-  WriteFileAtomically(Path::OfHost(folder + "/saved_model.pb"), bytes);
+  CreateFolders(Path::OfHost(model.folder + "/variables"));
+  WriteFileAtomically(Path::OfHost(model.folder + "/saved_model.pb"), bytes);
 }
 
 std::vector<Tags> ReadSavedModelTags(const std::string& folder) {

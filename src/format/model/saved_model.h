@@ -4,12 +4,20 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "format/checkpoint/slice.h"
 #include "format/proto/graph_def.h"
 
 namespace ab {
+
+// An integer n stands for (n - zero_point) * scale.
+struct Quantization {
+  float scale = 0;  // Zero if the tensor is not quantized.
+  int64_t zero_point = 0;
+};
 
 // One named input or output of a signature.
 struct TensorInfo {
@@ -17,6 +25,7 @@ struct TensorInfo {
   DType dtype = DType::kInvalid;
   Shape shape = Shape::UnknownRank();
   std::vector<std::string> components{};  // The tensors of a sparse or composite one.
+  Quantization quantization{};
 };
 
 struct SignatureDef {
@@ -36,6 +45,19 @@ struct Saver {
 struct Asset {
   std::string tensor;
   std::string path;
+  std::string name{};  // Within the assets folder.
+};
+
+// A variable, as TF1's collections describe it.
+struct VariableDef {
+  std::string node;
+  std::string initializer{};
+  std::string snapshot{};  // A tensor that has its value.
+  bool is_resource = true;
+  bool is_trainable = false;
+  // Of a part of a partitioned one: the whole's key in the checkpoint, and the place in it.
+  std::string whole{};
+  std::optional<TensorSlice> slice{};
 };
 
 struct SavedModel {
@@ -54,10 +76,12 @@ struct SavedModel {
 // model or no such graph, and DATA_LOSS if the file is damaged.
 SavedModel ReadSavedModel(const std::string& folder, const std::set<std::string>& tags);
 
-// Writes a model that has no checkpoint and no assets: its graph, signatures and init op.
-void WriteSavedModel(const std::string& folder, const GraphDef& graph,
-                     const std::map<std::string, SignatureDef>& signatures,
-                     const std::string& init_op);
+// Writes saved_model.pb from the model's folder, graph, signatures, saver, assets and init op. It
+// has no object graph, so TensorFlow finds the variables as in a model of TF1.
+void WriteSavedModel(const SavedModel& model, std::span<const VariableDef> variables = {});
+
+// Those of TF1's collection.
+std::vector<VariableDef> GlobalVariables(const SavedModel& model);
 
 // The items of one of TF1's collections, from that field of its CollectionDef.
 std::vector<std::string_view> Collection(std::string_view meta_graph, std::string_view name,

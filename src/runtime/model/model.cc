@@ -28,8 +28,10 @@ SavedModel ReadWithDefaultTags(const std::string& folder, const std::set<std::st
   } catch (const Error& error) {
     if (!tags.empty() || error.code() != Code::kNotFound) throw;
     const std::vector<std::set<std::string>> all = ReadSavedModelTags(folder);
-    if (all.size() != 1) throw;
-    return ReadSavedModel(folder, all.front());
+    if (all.size() == 1) return ReadSavedModel(folder, all.front());
+    // A module of TF1's Hub has one without tags for inference, and others for training.
+    if (std::ranges::count(all, std::set<std::string>()) == 0) throw;
+    return ReadSavedModel(folder, {});
   }
 }
 
@@ -59,41 +61,118 @@ Model::Model(const std::string& path, const ModelOptions& options)
       session_(
           std::make_shared<Session>(std::make_shared<Graph>(), options.config, options.compile)),
       mirrors_(std::make_shared<Mirrors>(session_, id_)) {
-  Graph& graph = *session_->graph();
-  std::map<std::string, SignatureDef> defs;
-  if (source_.kind == ModelPath::Kind::kSavedModel) {
-    SavedModel saved = ReadWithDefaultTags(source_.path, options.tags);
-    tags_ = saved.tags;
-    Restore(saved, *session_);
-    defs = std::move(saved.signatures);
-  } else {
-    session_->set_folder(Path::OfHost(source_.path).Parent().text());
-    if (source_.kind == ModelPath::Kind::kTflite) {
-      tflite::Imported imported = tflite::Import(source_.path, graph);
-      defs = std::move(imported.signatures);
-      init_op_ = imported.init_op;
-      if (Node* const target = graph.Find(init_op_))
-        session_->Run({.targets = {&target, 1}}, {}, {});
-    } else {
-      Import(ReadGraphDefFile(source_.path), graph);
-    }
+  ChooseSignatures(Load(options), options);
+  if (source_.kind == ModelPath::Kind::kGraphDef) {
+    init_op_ = AddTableInitializers(*session_->graph(), TensorsOf(signatures_.front().outputs));
+    RunInitOp(*session_, init_op_, {});
   }
   source_.path = std::filesystem::absolute(source_.path);
-  for (const auto& [name, def] : defs) signatures_.push_back(SignatureOf(graph, name, def));
-  if (signatures_.empty() || !options.outputs.empty()) {
-    signatures_ = {SignatureOfGraph(graph, options.outputs)};
+  FinishLoading();
+}
+
+Model::Model(const Model& base, const HeadOptions& head)
+    : id_(NewId()),
+      source_(base.source_),
+      session_(std::make_shared<Session>(std::make_shared<Graph>(), base.session_->config(),
+                                         base.session_->compile_options())),
+      mirrors_(std::make_shared<Mirrors>(session_, id_)),
+      init_op_(head.part == HeadOptions::Part::kHead ? "" : base.init_op_),
+      derived_(std::in_place) {
+  const ModelSignature& old = base.GetSignature(head.signature);
+  std::unique_lock lock(base.session_->graph()->mutex());
+  GraphWithHead made =
+      ReplaceHead(*base.session_->graph(), old, ChooseOutput(old, head.output), init_op_, head);
+  lock.unlock();
+  Graph& graph = *session_->graph();
+  Import(std::move(made.graph), graph);
+  session_->set_folder(base.session_->folder());
+
+  std::map<std::string, Tensor> values;
+  const std::vector<bool> trainable = base.derived_ || source_.kind == ModelPath::Kind::kSavedModel
+                                          ? base.TrainableVariables()
+                                          : std::vector<bool>(base.variables_.size());
+  for (int i = 0; const Port& variable : base.variables_) {
+    if (trainable[i]) derived_->insert(variable.name);
+    values[variable.name] = base.ReadVariable(i++);
+  }
+  for (const auto& [name, shape] : made.new_variables) {
+    derived_->insert(name);
+    values[name] = Tensor::Zeros(DType::kFloat, shape);
   }
   for (const auto& [name, handle] : VariableHandles(*session_)) {
+    if (values.contains(name)) handle.object<Variable>().Assign(values[name]);
+  }
+  for (const Asset& asset : base.assets_) {
+    if (graph.Find(SplitOutputName(asset.tensor).first) != nullptr) assets_.push_back(asset);
+  }
+  RunInitOp(*session_, init_op_, assets_);
+  signatures_ = {SignatureOf(graph, old.name, made.signature)};
+  FinishLoading();
+}
+
+std::map<std::string, SignatureDef> Model::Load(const ModelOptions& options) {
+  Graph& graph = *session_->graph();
+  if (source_.kind == ModelPath::Kind::kSavedModel) {
+    SavedModel saved = ReadWithDefaultTags(source_.path, options.tags);
+    AddTableInitializers(saved);
+    Restore(saved, *session_);
+    tags_ = saved.tags;
+    init_op_ = saved.init_op;
+    assets_ = saved.assets;
+    for (Asset& asset : assets_) asset.path = std::filesystem::absolute(asset.path);
+    return std::move(saved.signatures);
+  }
+  session_->set_folder(Path::OfHost(source_.path).Parent().text());
+  if (source_.kind == ModelPath::Kind::kGraphDef) {
+    Import(ReadGraphDefFile(source_.path), graph);
+    return {};
+  }
+  tflite::Imported imported = tflite::Import(source_.path, graph, options.keeps_state);
+  has_recurrent_state_ = imported.has_recurrent_state;
+  init_op_ = imported.init_op;
+  RunInitOp(*session_, init_op_, {});
+  return std::move(imported.signatures);
+}
+
+void Model::ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
+                             const ModelOptions& options) {
+  const Graph& graph = *session_->graph();
+  for (const auto& [name, def] : defs) signatures_.push_back(SignatureOf(graph, name, def));
+  if (signatures_.empty() || !options.outputs.empty()) {
+    signatures_ = {SignatureOfGraph(graph, ResultsOfGraph(graph, options.outputs), options.inputs)};
+  } else if (!options.inputs.empty()) {
+    const ModelSignature& usual = GetSignature("");
+    signatures_ = {SignatureOfGraph(graph, usual.outputs, options.inputs, usual.inputs)};
+  }
+}
+
+void Model::FinishLoading() {
+  for (const auto& [name, handle] : VariableHandles(*session_)) {
     const Tensor value = handle.object<Variable>().Peek().value;
-    if (value) variables_.push_back({name, graph.GetOutput(name), value.dtype(), value.shape()});
+    if (value)
+      variables_.push_back(
+          {name, session_->graph()->GetOutput(name), value.dtype(), value.shape()});
   }
   std::ranges::sort(variables_, {}, &Port::name);
   changes_of_loading_ = session_->resources()->Changes();
 }
 
+void Model::ResetState() const {
+  if (source_.kind != ModelPath::Kind::kTflite)
+    throw FailedPrecondition("only a TFLite model's state can be reset. Load this one again.");
+  RunInitOp(*session_, init_op_, {});
+  for (int i = 0; i < std::ssize(variables_); ++i)
+    mirrors_->Overwrite(HandleOf(i).object<Variable>());
+}
+
 const ModelSignature& Model::GetSignature(std::string_view name) const {
   if (name.empty() && signatures_.size() == 1) return signatures_.front();
-  if (name.empty()) name = kDefaultSignature;
+  if (name.empty()) {
+    const auto has = [&](std::string_view usual) {
+      return std::ranges::count(signatures_, usual, &ModelSignature::name) != 0;
+    };
+    name = !has(kDefaultSignature) && has("default") ? "default" : kDefaultSignature;
+  }
   const auto found = std::ranges::find(signatures_, name, &ModelSignature::name);
   if (found == signatures_.end()) {
     throw NotFound("the model has no signature '{}'. Its signatures are: {}.", name,
@@ -169,6 +248,7 @@ std::shared_ptr<Callable> Model::AsFunction(const ModelSignature& signature) con
 }
 
 bool Model::IsAsLoaded() const {
+  if (derived_) return false;
   // Assert and Print, which give nothing and are given no resource, leave no trace.
   const auto leaves_trace = [](const Step& step) {
     return step.kind == Step::Kind::kOp && step.instance->op->effect > Effect::kReads &&
@@ -197,6 +277,17 @@ size_t Model::Footprint() const {
   }
   for (const FunctionPtr& function : graph.functions()->All()) bytes += function->bytes().size();
   return bytes;
+}
+
+const Port& ChooseOutput(const ModelSignature& signature, std::string_view name) {
+  const std::vector<Port>& outputs = signature.outputs;
+  const auto fits = [&](const Port& output) {
+    return name.empty() ? output.dtype == DType::kFloat || outputs.size() == 1
+                        : output.name == name;
+  };
+  Require(std::ranges::count_if(outputs, fits) == 1,
+          "name the output to compare with the labels. The outputs are: {}.", NamesOf(outputs));
+  return *std::ranges::find_if(outputs, fits);
 }
 
 Feeds FeedsOf(const ModelSignature& signature, std::span<const NamedInput> inputs) {

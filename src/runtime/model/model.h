@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include "format/model/model_path.h"
 #include "format/model/saved_model.h"
 #include "runtime/eager/callable.h"
+#include "runtime/model/head.h"
 #include "runtime/model/mirrors.h"
 #include "runtime/model/signatures.h"
 #include "runtime/session/session.h"
@@ -20,6 +22,8 @@ namespace ab {
 struct ModelOptions {
   std::set<std::string> tags{};        // Empty: "serve", or whatever the only graph has.
   std::vector<std::string> outputs{};  // Tensors to give in place of the model's own signatures.
+  std::vector<std::string> inputs{};   // Tensors to feed.
+  bool keeps_state = false;
   Config config{};
   CompileOptions compile{};
 };
@@ -37,12 +41,17 @@ struct Feeds {
 // Throws INVALID_ARGUMENT unless the inputs have the signature's names, dtypes and shapes.
 Feeds FeedsOf(const ModelSignature& signature, std::span<const NamedInput> inputs);
 
+// The one of that name, or with no name the only one or the only one of floats.
+const Port& ChooseOutput(const ModelSignature& signature, std::string_view name);
+
 // Many threads may run a model at once.
 class Model {
  public:
   // See LocateModel for `path`. A GraphDef gets one signature, from its
   // placeholders to the tensors that nothing reads.
   Model(const std::string& path, const ModelOptions& options);
+  // One signature of `base` with a new last layer. It starts with the values that `base` has now.
+  Model(const Model& base, const HeadOptions& head);
 
   const std::vector<ModelSignature>& signatures() const { return signatures_; }
   // An empty name means "serving_default", or the only one. Throws NOT_FOUND.
@@ -76,6 +85,9 @@ class Model {
   Program Trainable(const ModelSignature& signature) const;
   bool GivesProbabilities(const ModelSignature& signature, int output) const;
 
+  bool has_recurrent_state() const { return has_recurrent_state_; }
+  void ResetState() const;
+
   // Where it was found.
   const ModelPath& source() const { return source_; }
   // Whether nothing has happened to it, or can, that loading it again would undo.
@@ -84,6 +96,10 @@ class Model {
   size_t Footprint() const;
 
  private:
+  std::map<std::string, SignatureDef> Load(const ModelOptions& options);
+  void ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
+                        const ModelOptions& options);
+  void FinishLoading();
   Tensor HandleOf(int variable) const;
   SavedModel ReadAgain() const;
 
@@ -95,7 +111,11 @@ class Model {
   std::vector<ModelSignature> signatures_;
   std::vector<Port> variables_;
   std::set<std::string> tags_;
-  std::string init_op_;  // Of a TFLite model.
+  std::string init_op_;
+  std::vector<Asset> assets_;
+  bool has_recurrent_state_ = false;
+  // The trainable variables of a model that is made from another, and that so no file describes.
+  std::optional<std::set<std::string>> derived_;
 
   mutable Mutex mutex_;
   mutable std::map<const ModelSignature*, std::shared_ptr<Callable>> functions_;

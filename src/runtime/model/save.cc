@@ -68,12 +68,71 @@ void CopyFiles(const Path& from, const Path& to) {
   }
 }
 
+// Adds the nodes that write and restore the variables under their names, and describes each.
+Saver AddSaver(GraphDef& graph, std::span<const NamedTensor> values,
+               std::span<VariableDef> variables) {
+  const auto emit = [&](const std::string& name, std::string op, std::vector<std::string> inputs,
+                        Attrs attrs) {
+    graph.nodes.push_back(
+        {"anabranch/" + name, std::move(op), std::move(inputs), std::move(attrs)});
+    return graph.nodes.back().name;
+  };
+  const auto constant = [&](const std::string& name, const Tensor& value) {
+    return emit(name, "Const", {}, {{"dtype", value.dtype()}, {"value", value}});
+  };
+  Tensor keys(DType::kString, {std::ssize(values)});
+  std::vector<DType> types;
+  for (const auto& [name, value, slice] : values) {
+    keys.values<String>()[types.size()].Assign(name);
+    types.push_back(value.dtype());
+  }
+  std::vector<std::string> inputs = {constant("prefix", Tensor::Scalar<String>("model")),
+                                     constant("keys", keys),
+                                     constant("slices", Tensor(DType::kString, keys.shape()))};
+  const std::string stored = emit("stored", "RestoreV2", inputs, {{"dtypes", types}});
+  std::vector<std::string> assignments;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    VariableDef& v = variables[i];
+    const Attrs typed = {{v.is_resource ? "dtype" : "T", types[i]}};
+    v.snapshot = emit(fmt::format("read_{}", i), v.is_resource ? "ReadVariableOp" : "Identity",
+                      {v.node}, typed) +
+                 ":0";
+    v.initializer = emit(fmt::format("assign_{}", i), v.is_resource ? "AssignVariableOp" : "Assign",
+                         {v.node, fmt::format("{}:{}", stored, i)}, typed);
+    inputs.push_back(v.snapshot);
+    assignments.push_back("^" + v.initializer);
+  }
+  const std::string write = emit("write", "SaveV2", inputs, {{"dtypes", types}});
+  return {inputs[0] + ":0", emit("restore", "NoOp", assignments, {}),
+          emit("save", "Identity", {inputs[0], "^" + write}, {{"T", DType::kString}}) + ":0"};
+}
+
 }  // namespace
+
+void SaveGraph(SavedModel model, Session& session, const std::set<std::string>& trainable) {
+  std::vector<NamedTensor> values;
+  std::vector<VariableDef> variables;
+  for (const auto& [name, handle] : VariableHandles(session)) {
+    const Tensor value = handle.object<Variable>().Peek().value;
+    if (!value) continue;
+    values.push_back({name, value});
+    variables.push_back({.node = name,
+                         .is_resource = session.graph()->Find(name)->Is("VarHandleOp"),
+                         .is_trainable = trainable.contains(name)});
+  }
+  model.saver = AddSaver(model.graph, values, variables);
+  const Path to = Path::OfHost(model.folder);
+  WriteCheckpoint(to + "/variables/variables", values);
+  for (const Asset& asset : model.assets) {
+    const Path copy = to + "/assets/" + asset.name;
+    CreateFolders(copy.Parent());
+    CopyFiles({asset.path, session.files()}, copy);
+  }
+  WriteSavedModel(model, variables);
+}
 
 void SaveModel(const SavedModel& model, Session& session, const std::string& folder) {
   const Path to = Path::OfHost(folder);
-  Require(!IsSameFile(to, Path::OfHost(model.folder)),
-          "'{}' is the model's own folder. Save to another.", folder);
   CreateFolders(to);
   if (model.saver && !model.checkpoint_prefix.empty())
     SaveVariables(model, session, to + "/variables/variables");

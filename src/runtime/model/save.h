@@ -11,4 +11,7 @@ namespace ab {
 // The model's file comes last, so a new folder holds a whole model or none.
 void SaveModel(const SavedModel& model, Session& session, const std::string& folder);
 
+// Writes a model that no file describes, with a saver for its variables.
+void SaveGraph(SavedModel model, Session& session, const std::set<std::string>& trainable);
+
 }  // namespace ab

@@ -19,6 +19,8 @@ class SharedModel : public std::enable_shared_from_this<SharedModel> {
   static constexpr size_t kIdleBytes = size_t{32} << 20;
 
   SharedModel(const std::string& path, ModelOptions options);
+  // One that no file holds.
+  explicit SharedModel(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
 
   // Loads it again if need be. Throws FAILED_PRECONDITION if its files have changed by then.
   std::shared_ptr<const Model> Get();
@@ -32,7 +34,7 @@ class SharedModel : public std::enable_shared_from_this<SharedModel> {
  private:
   void Unload();
 
-  const ModelOptions options_;
+  const ModelOptions options_{};
   Mutex mutex_;
   std::shared_ptr<const Model> model_;
   bool is_idle_ = false;

@@ -25,8 +25,9 @@ std::vector<Port> PortsOf(const Graph& graph, const std::map<std::string, Tensor
       const Output tensor = graph.GetOutput(info.tensor);
       // A signature that was written by hand may give no dtype, or no shape.
       const bool is_bare = info.dtype == DType::kInvalid;
-      ports.push_back(is_bare ? PortOf(name, tensor)
-                              : Port{name, tensor, WithoutRef(info.dtype), info.shape});
+      ports.push_back(
+          is_bare ? PortOf(name, tensor)
+                  : Port{name, tensor, WithoutRef(info.dtype), info.shape, info.quantization});
     }
     for (size_t i = 0; i < info.components.size(); ++i) {
       ports.push_back(PortOf(fmt::format("{}/{}", name, i), graph.GetOutput(info.components[i])));
@@ -35,11 +36,21 @@ std::vector<Port> PortsOf(const Graph& graph, const std::map<std::string, Tensor
   return ports;
 }
 
+// Of the ops that we lack, those that a training graph runs for their effects.
+bool IsUpkeep(std::string_view op) {
+  constexpr std::string_view kStarts[] = {
+      "QueueEnqueue", "QueueClose",    "QueueSize",          "Apply",
+      "SparseApply",  "ResourceApply", "ResourceSparseApply"};
+  return op.ends_with("Summary") || op.ends_with("SummaryV2") ||
+         std::ranges::any_of(kStarts,
+                             [&](std::string_view start) { return op.starts_with(start); });
+}
+
 // A leftover constant, an initialiser or a saver's op is no result.
 bool IsResult(const Node& node) {
   const OpDef* op = node.instance->op;
   return node.consumers.empty() && node.control_outputs.empty() && !node.inputs.empty() &&
-         (op == nullptr || op->effect != Effect::kReplacesVariable);
+         (op == nullptr ? !IsUpkeep(node.op_name) : op->effect != Effect::kReplacesVariable);
 }
 
 }  // namespace
@@ -52,36 +63,54 @@ ModelSignature SignatureOf(const Graph& graph, const std::string& name, const Si
   }
 }
 
-ModelSignature SignatureOfGraph(const Graph& graph, std::span<const std::string> outputs) {
-  ModelSignature signature{std::string(kDefaultSignature)};
-  for (const std::string& name : outputs)
-    signature.outputs.push_back(PortOf(graph.GetOutput(name)));
+std::vector<Port> ResultsOfGraph(const Graph& graph, std::span<const std::string> names) {
+  std::vector<Port> ports;
+  for (const std::string& name : names) ports.push_back(PortOf(graph.GetOutput(name)));
   for (const auto& node : graph.nodes()) {
-    if (!outputs.empty() || !IsResult(*node)) continue;
-    for (int i = 0; i < node->num_outputs(); ++i)
-      signature.outputs.push_back(PortOf({node.get(), i}));
+    if (!names.empty() || !IsResult(*node)) continue;
+    // An op that we lack is taken to give something, so that running it fails by its name.
+    const int count = std::max(node->num_outputs(), node->signature() == nullptr ? 1 : 0);
+    for (int i = 0; i < count; ++i) ports.push_back(PortOf({node.get(), i}));
   }
+  return ports;
+}
+
+ModelSignature SignatureOfGraph(const Graph& graph, std::vector<Port> outputs,
+                                std::span<const std::string> fed, std::span<const Port> known) {
+  ModelSignature signature{std::string(kDefaultSignature), {}, std::move(outputs)};
+  std::vector<Output> unread;
+  for (const std::string& name : fed) unread.push_back(graph.GetOutput(name));
+  const std::vector<Output> cuts = unread;
+  const auto follow = [&](Output tensor, std::vector<Node*>& before) {
+    if (std::ranges::count(cuts, tensor) == 0) return before.push_back(tensor.node);
+    if (std::erase(unread, tensor) != 0) signature.inputs.push_back(PortOf(tensor));
+  };
   std::vector<Node*> roots;
-  roots.reserve(signature.outputs.size());
-  for (const Port& output : signature.outputs) roots.push_back(output.tensor.node);
-  const auto all_inputs = [](const Node& node, std::vector<Node*>& before) {
-    for (const Output& input : node.inputs) before.push_back(input.node);
+  for (const Port& output : signature.outputs) follow(output.tensor, roots);
+  const auto all_inputs = [&](const Node& node, std::vector<Node*>& before) {
+    for (const Output& input : node.inputs) follow(input, before);
     before.insert(before.end(), node.control_inputs.begin(), node.control_inputs.end());
   };
   for (Node* node : Reachable(roots, all_inputs)) {
-    if (node->Is("Placeholder") || node->Is("PlaceholderV2")) {
+    const auto old = std::ranges::find(known, Output{node, 0}, &Port::tensor);
+    if (old != known.end()) {
+      signature.inputs.push_back(*old);
+    } else if (node->Is("Placeholder") || node->Is("PlaceholderV2")) {
       signature.inputs.push_back(PortOf({node, 0}));
     }
   }
+  if (!unread.empty())
+    throw InvalidArgument("the tensor '{}' is to be fed, but no output depends on it",
+                          unread[0].name());
   return signature;
 }
 
 SignatureDef ToSignatureDef(const ModelSignature& signature) {
   SignatureDef def{{}, {}, "tensorflow/serving/predict"};
   for (const Port& port : signature.inputs)
-    def.inputs[port.name] = {port.tensor.name(), port.dtype, port.shape};
+    def.inputs[port.name] = {port.tensor.name(), port.dtype, port.shape, {}, port.quantization};
   for (const Port& port : signature.outputs)
-    def.outputs[port.name] = {port.tensor.name(), port.dtype, port.shape};
+    def.outputs[port.name] = {port.tensor.name(), port.dtype, port.shape, {}, port.quantization};
   return def;
 }
 

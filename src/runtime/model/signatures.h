@@ -19,6 +19,7 @@ struct Port {
   Output tensor;
   DType dtype;
   Shape shape;
+  Quantization quantization{};
 };
 
 struct ModelSignature {
@@ -31,9 +32,13 @@ struct ModelSignature {
 // Throws NOT_FOUND if it names a tensor that the graph lacks.
 ModelSignature SignatureOf(const Graph& graph, const std::string& name, const SignatureDef& def);
 
-// From the placeholders that `outputs` need to those tensors. With no outputs given, they are the
-// tensors that nothing reads.
-ModelSignature SignatureOfGraph(const Graph& graph, std::span<const std::string> outputs);
+// The tensors by these names, or with none those that nothing reads.
+std::vector<Port> ResultsOfGraph(const Graph& graph, std::span<const std::string> names);
+
+// From the tensors that are named as `fed`, and the placeholders that are still needed. An input
+// keeps the name that it has in `known`.
+ModelSignature SignatureOfGraph(const Graph& graph, std::vector<Port> outputs,
+                                std::span<const std::string> fed, std::span<const Port> known = {});
 
 SignatureDef ToSignatureDef(const ModelSignature& signature);
 

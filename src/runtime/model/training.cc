@@ -1,6 +1,7 @@
 // What training needs of a model.
 #include <algorithm>
 
+#include "base/file.h"
 #include "compiler/variables.h"
 #include "format/model/object_graph.h"
 #include "framework/prepared.h"
@@ -37,12 +38,13 @@ void Model::WriteVariable(int index, const Tensor& value) const {
 SavedModel Model::ReadAgain() const {
   if (source_.kind != ModelPath::Kind::kSavedModel)
     throw FailedPrecondition(
-        "only a SavedModel can be trained: in this model, the weights are constants");
+        "only a SavedModel can be trained: in this model, the weights are constants. It can get a "
+        "new head.");
   return ReadSavedModel(source_.path, tags_);
 }
 
 std::vector<bool> Model::TrainableVariables() const {
-  const std::set<std::string> names = ab::TrainableVariables(ReadAgain());
+  const std::set<std::string> names = derived_ ? *derived_ : ab::TrainableVariables(ReadAgain());
   std::vector<bool> flags;
   for (const Port& port : variables_)
     flags.push_back(names.contains(port.name) && kFloating.contains(port.dtype));
@@ -50,12 +52,20 @@ std::vector<bool> Model::TrainableVariables() const {
 }
 
 void Model::Save(const std::string& folder) const {
-  if (source_.kind == ModelPath::Kind::kSavedModel)
-    return SaveModel(ReadAgain(), *session_, folder);
-  std::map<std::string, SignatureDef> defs;
+  if (source_.kind == ModelPath::Kind::kSavedModel) {
+    Require(!IsSameFile(Path::OfHost(folder), Path::OfHost(source_.path)),
+            "'{}' is the model's own folder. Save to another.", folder);
+    if (!derived_) return SaveModel(ReadAgain(), *session_, folder);
+  }
+  SavedModel model;
+  model.folder = folder;
+  model.graph = ToGraphDef(*session_->graph());
+  model.init_op = init_op_;
+  model.assets = assets_;
   for (const ModelSignature& signature : signatures_)
-    defs[signature.name] = ToSignatureDef(signature);
-  WriteSavedModel(folder, ToGraphDef(*session_->graph()), defs, init_op_);
+    model.signatures[signature.name] = ToSignatureDef(signature);
+  if (derived_ && !variables_.empty()) return SaveGraph(std::move(model), *session_, *derived_);
+  WriteSavedModel(model);
 }
 
 Program Model::Trainable(const ModelSignature& signature) const {

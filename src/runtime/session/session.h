@@ -46,6 +46,7 @@ class Session {
 
   // The model's own, to which a restricted session is confined. Set it before the first run.
   void set_folder(const std::string& folder);
+  const std::string& folder() const { return folder_; }
   // What its runs, and whoever reads the model's files on its behalf, may do.
   const FileAccess& files() const { return files_; }
   // When a run that starts now must end.

@@ -162,6 +162,9 @@ def one_operator(name, options, shape, inputs, outputs=1, **fields):
             tensor.buffer = len(buffers)
             buffers.append(fb.BufferT())
             buffers[-1].data = np.frombuffer(value.tobytes(), np.uint8)
+            if value.dtype == np.uint8:
+                tensor.type, tensor.quantization = fb.TensorType.UINT8, fb.QuantizationParametersT()
+                tensor.quantization.scale, tensor.quantization.zeroPoint = [1 / 256], [0]
         graph.tensors.append(tensor)
         return len(graph.tensors) - 1
 
@@ -269,10 +272,26 @@ def models():
             timeMajor=True,
         ),
     )
+    # Before the format had INT8, converters kept int8 weights as UINT8.
+    bits = RANDOM.integers(-127, 128, (3, 16)).astype(np.int8).view(np.uint8)
+    yield (
+        "old_hybrid",
+        one_operator("FULLY_CONNECTED", "FullyConnectedOptions", (2, 16), [bits, floats(3)]),
+    )
+    dilated = keras.layers.DepthwiseConv2D(2, dilation_rate=2, padding="same", depth_multiplier=2)
+    yield "dilated", from_keras(dilated, image, 2)
+    whole = {"inference_input_type": tf.int8, "inference_output_type": tf.int8}
+    pixels = {
+        "representative_dataset": lambda: [[np.eye(90, dtype=np.float32)[0].reshape(1, 6, 5, 3)]]
+    }
+    yield (
+        "int8_pixels",
+        from_keras(keras.layers.MaxPool2D(1), (6, 5, 3), **shrink, **pixels, **whole),
+    )
 
 
 def record(model):
-    """Two runs, one after the other."""
+    """Two runs, one after the other. Then, for a model with state, the second input again."""
     interpreter = tf.lite.Interpreter(model_content=model)
     interpreter.allocate_tensors()
     (details,) = interpreter.get_input_details()
@@ -293,6 +312,10 @@ def record(model):
             }
         for name, value in outputs.items():
             yield f"{run}/y/{name}", value
+    if not interpreter.get_signature_list():
+        interpreter.invoke()
+        for each in interpreter.get_output_details():
+            yield f"again/y/{each['name']}", interpreter.get_tensor(each["index"])
 
 
 if __name__ == "__main__":

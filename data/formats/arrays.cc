@@ -3,9 +3,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <regex>
 
+#include "data/formats/formats.h"
+#include "data/formats/open.h"
+#include "data/read/columns.h"
 #include "data/read/fitting.h"
+#include "data/read/quantizer.h"
 
 namespace anabranch::data {
 namespace {
@@ -21,20 +26,32 @@ uint64_t NumberAt(std::string_view bytes, uint64_t at, size_t size) {
   return number;
 }
 
+Sidecar RowsOf(const std::string& name, int64_t begin, int64_t end) {
+  Sidecar sidecar{.origin = name + ", row", .places = std::vector<int64_t>(end - begin)};
+  std::iota(sidecar.places.begin(), sidecar.places.end(), begin + 1);
+  return sidecar;
+}
+
+Tensor Fitted(const Tensor& array, const TensorSpec& input, Quantizer& quantizer,
+              const std::string& where) {
+  return FitArray(quantizer.Fit(array, IsFloating(array.dtype())), input, where);
+}
+
 class Arrays final : public Source {
  public:
-  explicit Arrays(NamedTensors tensors) : tensors_(std::move(tensors)) {}
+  Arrays(NamedTensors tensors, std::string name)
+      : tensors_(std::move(tensors)), name_(std::move(name)) {}
 
   std::optional<Batch> Next(int64_t most) override {
     if (is_over_) return std::nullopt;
     const bool has_rows = std::ranges::any_of(
         tensors_, [](const auto& entry) { return !entry.second.shape().empty(); });
-    is_over_ = most == INT64_MAX || !has_rows;
+    is_over_ = most == kAllRows || !has_rows;
     if (is_over_) return Batch{tensors_};
     rows_ = CountRows(tensors_);
     const int64_t begin = std::exchange(done_, done_ + std::min(most, rows_ - done_));
     is_over_ = done_ == rows_;
-    return Batch{SliceRows(tensors_, begin, done_)};
+    return Batch{SliceRows(tensors_, begin, done_), RowsOf(name_, begin, done_)};
   }
 
   double progress() const override {
@@ -44,6 +61,7 @@ class Arrays final : public Source {
 
  private:
   NamedTensors tensors_;
+  std::string name_;
   int64_t rows_ = 0;
   int64_t done_ = 0;
   bool is_over_ = false;
@@ -52,38 +70,47 @@ class Arrays final : public Source {
 // Rows that follow each other in the file are read a batch at a time, as a file of just those.
 class NpyFile final : public Source {
  public:
-  NpyFile(ByteStream bytes, TensorSpec input) : bytes_(std::move(bytes)), input_(std::move(input)) {
+  NpyFile(ByteStream bytes, const TensorSpec& input, const SourceOptions& options)
+      : bytes_(std::move(bytes)), input_(input), quantizer_(input, options) {
     const std::string start(bytes_.Peek(256));
     static const std::regex form(
         R"(\{'descr': '.([a-zA-Z])(\d{1,6})', 'fortran_order': False, 'shape': \((\d{1,15}),((?: \d{1,9},?)*)\), \})");
     std::smatch match;
-    if (NumberAt(start, 6, 1) != 1 || !std::regex_search(start, match, form) || !input_.shape)
-      return;
+    if (NumberAt(start, 6, 1) != 1 || !std::regex_search(start, match, form)) return;
     double row_bytes = std::stod(match[2]) * (match[1] == "U" ? 4 : 1);
+    Shape shape = {std::stoll(match[3])};
     std::istringstream sizes(match[4]);
-    size_t rank = 1;
-    for (std::string size; std::getline(sizes, size, ','); ++rank) row_bytes *= std::stod(size);
-    if (rank != input_.shape->size() || row_bytes > 0x1p30) return;
+    for (std::string size; std::getline(sizes, size, ',');)
+      row_bytes *= static_cast<double>(std::max<int64_t>(1, shape.emplace_back(std::stoll(size))));
+    if (row_bytes < 1 || row_bytes > 0x1p30 || row_bytes * static_cast<double>(shape[0]) > 0x1p60)
+      return;
+    const std::optional<Shape> fitted = FitShape(shape, input_);
+    if (!fitted || fitted->empty() || fitted->front() != shape[0] || CountElements(shape) == 0)
+      return;
+    row_ = WithoutRows(*fitted);
     row_bytes_ = static_cast<int64_t>(row_bytes);
-    rows_ = std::stoll(match[3]);
+    rows_ = shape[0];
     header_size_ = 10 + NumberAt(start, 8, 2);
     count_at_ = match.position(3);
     count_width_ = match.length(3);
   }
 
   std::optional<Batch> Next(int64_t most) override {
-    if (!whole_ && done_ == 0 && (rows_ <= most || header_size_ < count_at_ + count_width_))
-      whole_.emplace(NamedTensors{{input_.name, FitArray(ParseNpy(bytes_.ReadAll(), bytes_.path()),
-                                                         input_, bytes_.path())}});
+    const std::string& path = bytes_.path();
+    if (!whole_ && done_ == 0 && (rows_ <= most || header_size_ < count_at_ + count_width_)) {
+      const Tensor array = ParseNpy(bytes_.ReadAll(), path);
+      whole_.emplace(NamedTensors{{input_.name, Fitted(array, input_, quantizer_, path)}}, path);
+    }
     if (whole_) return whole_->Next(most);
     if (done_ == 0) header_ = bytes_.Read(header_size_);
     const int64_t rows = std::min(most, rows_ - done_);
     if (rows == 0) return std::nullopt;
     done_ += rows;
     header_.replace(count_at_, count_width_, fmt::format("{:>{}}", rows, count_width_));
+    const Tensor part = ParseNpy(header_ + bytes_.Read(rows * row_bytes_), path);
     return Batch{
-        {{input_.name, FitArray(ParseNpy(header_ + bytes_.Read(rows * row_bytes_), bytes_.path()),
-                                input_, bytes_.path())}}};
+        {{input_.name, Fitted(Reshaped(part, WithRows(rows, row_)), input_, quantizer_, path)}},
+        RowsOf(path, done_ - rows, done_)};
   }
 
   double progress() const override { return whole_ ? whole_->progress() : bytes_.progress(); }
@@ -92,6 +119,8 @@ class NpyFile final : public Source {
  private:
   ByteStream bytes_;
   TensorSpec input_;
+  Quantizer quantizer_;
+  Shape row_;
   std::optional<Arrays> whole_;
   std::string header_;
   size_t header_size_ = 0;
@@ -154,22 +183,30 @@ class NpzArchive {
 
 }  // namespace
 
-SourcePtr OpenNpy(ByteStream bytes, const TensorSpec& input) {
-  return std::make_unique<NpyFile>(std::move(bytes), input);
+SourcePtr OpenArrays(NamedTensors tensors, const std::string& name) {
+  return std::make_unique<Arrays>(std::move(tensors), name);
 }
 
-SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs) {
+SourcePtr OpenNpy(ByteStream bytes, const TensorSpec& input, const SourceOptions& options) {
+  return std::make_unique<NpyFile>(std::move(bytes), input, options);
+}
+
+SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs, const SourceOptions& options) {
   NpzArchive zip(bytes);
-  const std::vector<std::vector<size_t>> named = ColumnsNamedLike(inputs, zip.names);
+  const std::vector<Columns> named = NamedColumns(inputs, zip.names, options);
+  std::vector<std::string> unused = zip.names;
   NamedTensors tensors;
   const auto add = [&](const TensorSpec& input, size_t index) {
     const std::string where = fmt::format("'{}' of {}", zip.names[index], bytes.path());
-    tensors.emplace(input.name, FitArray(ParseNpy(zip.Read(index), bytes.path()), input, where));
+    Quantizer quantizer(input, options);
+    tensors.emplace(input.name,
+                    Fitted(ParseNpy(zip.Read(index), bytes.path()), input, quantizer, where));
+    std::erase(unused, zip.names[index]);
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (named[i].size() == 1) add(inputs[i], named[i].front());
   }
-  if (tensors.empty() && inputs.size() == 1) {
+  if (tensors.empty() && inputs.size() == 1 && !options.columns.contains(inputs[0].name)) {
     // Of "x" and "y", one is the labels and the other the input.
     const auto is_label = [](const std::string& name) {
       return name == "y" || name == "label" || name == "labels";
@@ -181,9 +218,14 @@ SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs) {
       add(inputs[0], std::ranges::find_if(zip.names, suits) - zip.names.begin());
   }
   if (tensors.empty())
-    throw BadInput("no array in {} is named after an input. The inputs are: {}.", bytes.path(),
-                   NamesOf(inputs));
-  return std::make_unique<Arrays>(std::move(tensors));
+    throw BadInput(
+        "no array in {} is named after an input. The inputs are: {}. The arrays are: {}. Pair them "
+        "with --column INPUT=ARRAY.",
+        bytes.path(), NamesOf(inputs), Listed(zip.names));
+  if (!unused.empty())
+    options.notes.Say(
+        fmt::format("arrays of {} that are left out: {}", bytes.path(), Listed(unused)));
+  return OpenArrays(std::move(tensors), bytes.path());
 }
 
 }  // namespace anabranch::data

@@ -1,0 +1,214 @@
+#include <libexif/exif-data.h>
+#include <webp/demux.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/formats/media.h"
+#include "data/read/fitting.h"
+#include "data/read/quantizer.h"
+
+namespace anabranch::data {
+namespace {
+
+// How an input takes an image. A size of -1 is the image's own.
+struct ImageLayout {
+  int64_t height, width, channels;
+  enum : uint8_t { kChannelsLast, kChannelsFirst, kNoChannels, kFlat } order = kChannelsLast;
+  bool is_unbatched = false;
+};
+
+std::optional<ImageLayout> ImageLayoutOf(const TensorSpec& input) {
+  const Shape s = input.shape.value_or(Shape{-1, -1, -1, -1});
+  const auto is_depth = [](int64_t size) { return size == 1 || size == 3 || size == 4; };
+  if (s.size() == 4 && (is_depth(s[3]) || (s[3] < 0 && !is_depth(s[1]))))
+    return ImageLayout{s[1], s[2], s[3] < 0 ? 3 : s[3]};
+  if (s.size() == 4 && is_depth(s[1]))
+    return ImageLayout{s[2], s[3], s[1], ImageLayout::kChannelsFirst};
+  if (s.size() == 3 && is_depth(s[2]))
+    return ImageLayout{s[0], s[1], s[2], ImageLayout::kChannelsLast, true};
+  if (s.size() == 3) return ImageLayout{s[1], s[2], 1, ImageLayout::kNoChannels};
+  for (const int64_t channels : {1, 3}) {
+    const int64_t side = s.size() == 2 && s[1] > 0
+                             ? std::llround(std::sqrt(s[1] / static_cast<double>(channels)))
+                             : 0;
+    if (side > 0 && side * side * channels == s[1])
+      return ImageLayout{side, side, channels, ImageLayout::kFlat};
+  }
+  return std::nullopt;
+}
+
+// EXIF's number for it. 1 is upright.
+int OrientationIn(std::string_view jpeg_or_exif) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const uint8_t*>(jpeg_or_exif.data()),
+                              jpeg_or_exif.size()),
+      exif_data_unref);
+  const ExifEntry* entry =
+      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+int OrientationInChunk(std::string_view chunk) {
+  const std::string mark("Exif\0\0", 6);
+  return chunk.empty() ? 1
+                       : OrientationIn(chunk.starts_with(mark) ? std::string(chunk)
+                                                               : mark + std::string(chunk));
+}
+
+struct Picture {
+  Tensor pixels;  // Bytes, as [height, width, 3 or 4].
+  int orientation;
+};
+
+// Of an animation, the first frame.
+Picture DecodeWebp(const std::string& bytes) {
+  const WebPData data{reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
+  const auto require = [](bool is_sound) {
+    if (!is_sound) throw BadInput("the WebP image is damaged or cut short");
+  };
+  WebPBitstreamFeatures features;
+  require(WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK);
+  // Before the decoder's own canvas, so that the limit on memory holds.
+  const Tensor pixels = Tensor::Zeros(TF_UINT8, {features.height, features.width, 4});
+  const std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> decoder(
+      WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
+  WebPAnimInfo info;
+  uint8_t* frame = nullptr;
+  int time = 0;
+  require(decoder && WebPAnimDecoderGetInfo(decoder.get(), &info) != 0 &&
+          int64_t{4} * info.canvas_width * info.canvas_height == pixels.size() &&
+          WebPAnimDecoderGetNext(decoder.get(), &frame, &time) != 0);
+  std::copy_n(frame, pixels.size(), pixels.values<uint8_t>().data());
+  WebPChunkIterator exif;
+  WebPDemuxGetChunk(WebPAnimDecoderGetDemuxer(decoder.get()), "EXIF", 1, &exif);
+  return {pixels,
+          OrientationInChunk({reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size})};
+}
+
+Picture DecodePicture(const std::string& bytes, bool has_alpha) {
+  const MediaKind kind = KindOfMedia(std::string_view(bytes).substr(0, 64));
+  if (kind == MediaKind::kWebp) return DecodeWebp(bytes);
+  if (kind == MediaKind::kUnreadImage)
+    throw BadInput("TIFF, HEIC and AVIF are not read. Convert it to PNG, JPEG or WebP.");
+  // Not every format decodes to every depth, but all do to colour.
+  return {Op(HelperContext(), "DecodeImage")
+              .Input(Tensor::Scalar(bytes))
+              .Attr("channels", has_alpha ? 4 : 3)
+              .Attr("expand_animations", false)
+              .Run()
+              .Resolve(),
+          kind == MediaKind::kJpeg  ? OrientationIn(bytes)
+          : kind == MediaKind::kPng ? OrientationInChunk(ChunkOfPng(bytes, "eXIf"))
+                                    : 1};
+}
+
+Tensor Upright(const Picture& picture) {
+  const auto ints = [](const std::vector<int32_t>& list) {
+    return Tensor::Of({std::ssize(list)}, list);
+  };
+  // From 5 on, rows and columns change places first.
+  const std::vector<int32_t> mirrored[] = {{}, {1}, {0, 1}, {0}};
+  Handle pixels = picture.pixels;
+  if (picture.orientation >= 5)
+    pixels = Apply(HelperContext(), "Transpose", {pixels, ints({1, 0, 2})});
+  return Apply(HelperContext(), "ReverseV2",
+               {pixels, ints(mirrored[(picture.orientation - 1) % 4])})
+      .Resolve();
+}
+
+// Whether pixels, after the mean and the scale, are real numbers that are yet to be quantized.
+bool AreRealPixels(const TensorSpec& input, const SourceOptions& options) {
+  if (options.are_real) return *options.are_real;
+  const auto [low, high] = RealRangeOf(input);
+  const auto [least_mean, greatest_mean] = std::ranges::minmax(options.mean);
+  // A range that was calibrated on some images is a little narrower than that of all.
+  const double slack = (high - low) / 4;
+  if (options.scale != std::vector<float>{1} ||
+      (-greatest_mean >= low - slack && 255 - least_mean <= high + slack))
+    return true;
+  const std::string remedy = fmt::format(
+      "'{}' stands for numbers from {:.4g} to {:.4g}. --mean {:.4g} --scale {:.6g} spreads pixels "
+      "over those",
+      input.name, low, high, -low * 255 / (high - low) + 0.0, (high - low) / 255);
+  const auto [least, greatest] = RangeOf(input.dtype);
+  if (-greatest_mean < static_cast<float>(least) - 0.5F ||
+      255 - least_mean > static_cast<float>(greatest) + 0.5F)
+    throw Error(TF_FAILED_PRECONDITION, remedy + ".");
+  options.notes.Say("pixels are fed as the stored integers, since " + remedy + " as well.");
+  return false;
+}
+
+// Takes the mean and the scale, and lays the channels out as the input has them.
+Tensor Arranged(const Tensor& resized, const ImageLayout& layout, const SourceOptions& options,
+                bool rounds) {
+  const int64_t depth = layout.channels;
+  for (const std::vector<float>* list : {&options.mean, &options.scale}) {
+    if (list->size() != 1 && std::ssize(*list) != depth)
+      throw Error(
+          TF_FAILED_PRECONDITION,
+          fmt::format("--mean and --scale take one number, or one for each of the {} channels",
+                      depth));
+  }
+  const Shape own = resized.shape();
+  const int64_t pixels = own[1] * own[2];
+  const Shape shapes[] = {
+      {own[1], own[2], depth}, {depth, own[1], own[2]}, {own[1], own[2]}, {pixels * depth}};
+  const Tensor image = Tensor::Zeros(TF_FLOAT, shapes[layout.order]);
+  const bool is_planar = layout.order == ImageLayout::kChannelsFirst;
+  for (int64_t c = 0; c < depth; ++c) {
+    const float mean = options.mean[c % options.mean.size()];
+    const float scale = options.scale[c % options.scale.size()];
+    const float* from = resized.values<float>().data();
+    float* to = image.values<float>().data() + (is_planar ? c * pixels : c);
+    for (int64_t p = 0; p < pixels; ++p, from += own[3]) {
+      // ITU-R 601's luma, written so that grey stays exact.
+      const float pixel =
+          depth == 1 ? from[1] + 0.299F * (from[0] - from[1]) + 0.114F * (from[2] - from[1])
+                     : from[c];
+      const float value = (pixel - mean) * scale;
+      to[is_planar ? p : p * depth] = rounds ? std::rint(value) : value;
+    }
+  }
+  return image;
+}
+
+}  // namespace
+
+bool TakesOneImage(const TensorSpec& input) {
+  return ImageLayoutOf(input).value_or(ImageLayout()).is_unbatched;
+}
+
+Tensor DecodeImage(const std::string& bytes, const std::string& name, const TensorSpec& input,
+                   const SourceOptions& options) {
+  const std::optional<ImageLayout> layout = ImageLayoutOf(input);
+  if (!layout)
+    throw BadInput("'{}' is {}, which is no shape for an image", input.name, ToString(input));
+  const Picture picture = DecodePicture(bytes, layout->channels == 4);
+  const bool is_turned = picture.orientation != 1;
+  if (is_turned) options.notes.Count("turned # image(s) upright, by EXIF", [&] { return name; });
+  const Tensor pixels = is_turned ? Upright(picture) : picture.pixels;
+  const Shape own = pixels.shape();
+  const auto height = static_cast<int32_t>(layout->height < 0 ? own[0] : layout->height);
+  const auto width = static_cast<int32_t>(layout->width < 0 ? own[1] : layout->width);
+  if (height != own[0] || width != own[1])
+    options.notes.Count(fmt::format("resized # image(s) to {} by {}", width, height));
+  const Tensor resized = Op(HelperContext(), "ResizeBilinear")
+                             .Input(Reshaped(pixels, WithRows(1, own)))
+                             .Input(Tensor::Of<int32_t>({2}, {height, width}))
+                             .Attr("half_pixel_centers", true)
+                             .Run()
+                             .Resolve();
+  if (input.quantization && AreRealPixels(input, options))
+    return Quantize(Arranged(resized, *layout, options, false), input, options.notes);
+  const bool rounds = !IsFloating(input.dtype);
+  if (rounds && std::ranges::min(options.scale) < 1)
+    options.notes.Say(
+        fmt::format("'{}' takes whole numbers, so pixels are rounded after --scale", input.name));
+  return FitType(Arranged(resized, *layout, options, rounds), input,
+                 "the image, after --mean and --scale,");
+}
+
+}  // namespace anabranch::data
