@@ -81,5 +81,32 @@ TEST(Released, TrainingStateOfFormat1OpensWhole) {
   EXPECT_EQ(stored.at("optimizer/0").values<double>()[0], 24);
 }
 
+TEST(Released, TrainingStateOfFormat2OpensWithItsBestEpoch) {
+  const Folder folder;
+  const std::string prefix = folder.CopyOf("tests/data/released/fit-2") + "/state";
+  const Context context;
+  const NamedTensors inputs = {{"pixels", ReadNpy(kDigits + "pixels.npy")}};
+  const Tensor labels = ReadNpy(kDigits + "labels.npy");
+  const Model head =
+      WithNewHead(Model(kDigits + "model"), {.part = AB_HEAD_ONLY, .features = 64, .units = 10});
+  const NamedTensors features = {{"features", inputs.at("pixels")}};
+  const Trainer trainer(head, context, ParallelDevice(context), features, labels, {});
+  FitOptions options{.epochs = 3,
+                     .validation_split = 0.25,
+                     .checkpoint = prefix,
+                     .resume = true,
+                     .keeps_best = true,
+                     .fingerprint = 8};
+  EXPECT_TRUE(Fails(TF_FAILED_PRECONDITION, "other rows",
+                    [&] { Fit(trainer, features, labels, options); }));
+  options.fingerprint = 7;
+  const FitProgress resumed = Fit(trainer, features, labels, options);
+  EXPECT_EQ(resumed.history.size(), 3);
+  EXPECT_EQ(resumed.best_epoch, 3);
+  const NamedTensors stored = ReadCheckpoint(prefix);
+  for (const auto& [name, value] : trainer.State())
+    EXPECT_TRUE(value == stored.at(name.starts_with("model/") ? "best/" + name : name)) << name;
+}
+
 }  // namespace
 }  // namespace anabranch
