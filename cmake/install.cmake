@@ -13,6 +13,7 @@ if(TARGET anabranch)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET anabranch PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
   install(TARGETS anabranch)
+  install(TARGETS anabranch_media DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
 # The library's own dependencies are private, so its exported target is the whole configuration.

@@ -1,9 +1,6 @@
 # Reading and writing users' data. It is a client of the C ABI, and prints nothing.
 find_package(nlohmann_json REQUIRED)
-foreach(name minizip webp webpdemux exif sndfile soxr)
-  find_library(${name}_library ${name} REQUIRED)
-  list(APPEND format_libraries ${${name}_library})
-endforeach()
+find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(anabranch_data STATIC ${sources})
@@ -12,4 +9,15 @@ target_include_directories(anabranch_data PUBLIC .. ../include)
 target_include_directories(anabranch_data SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
 target_link_libraries(anabranch_data
   PUBLIC anabranch_options nlohmann_json::nlohmann_json
-  PRIVATE ${format_libraries} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  PRIVATE ${MINIZIP_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+
+# Unlike the other modules, it is always built and comes in every package.
+add_library(anabranch_media MODULE ../modules/media.cc)
+target_include_directories(anabranch_media PRIVATE ..)
+target_link_libraries(anabranch_media PRIVATE anabranch_options)
+foreach(name exif sndfile soxr webp webpdemux)
+  find_library(${name}_library ${name} REQUIRED)
+  target_link_libraries(anabranch_media PRIVATE ${${name}_library})
+endforeach()
+set_property(TARGET anabranch_media PROPERTY LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_dependencies(anabranch_data anabranch_media)

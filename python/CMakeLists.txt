@@ -13,7 +13,7 @@ target_link_options(_native PRIVATE
   LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 if(SKBUILD)
-  install(TARGETS _native DESTINATION anabranch)
+  install(TARGETS _native anabranch_media DESTINATION anabranch)
 else()
   # build/python is then a folder to import from.
   set_property(TARGET _native PROPERTY LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/anabranch)
@@ -21,5 +21,8 @@ else()
   file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} anabranch/*.py)
   foreach(script ${scripts})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${CMAKE_CURRENT_BINARY_DIR}/${script} SYMBOLIC)
+  endforeach()
+  foreach(module libanabranch_media.so libanabranch_parquet.so)
+    file(CREATE_LINK ../../lib/${module} ${CMAKE_CURRENT_BINARY_DIR}/anabranch/${module} SYMBOLIC)
   endforeach()
 endif()

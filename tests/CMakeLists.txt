@@ -45,6 +45,8 @@ foreach(folder ${folders})
 endforeach()
 
 target_link_libraries(fuzz_test PRIVATE anabranch_commands)
+# It holds the library's code, so it looks for modules beside itself.
+file(CREATE_LINK ../lib/libanabranch_media.so ${CMAKE_CURRENT_BINARY_DIR}/libanabranch_media.so SYMBOLIC)
 if(ANABRANCH_SANITIZE MATCHES "fuzzer")
   # Instrumenting the kernels for every instruction set would take longer than all the rest.
   file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/src/compute/*.cc)

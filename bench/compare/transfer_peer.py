@@ -36,7 +36,7 @@ def main() -> None:
         on_epoch_end=lambda *_: times.append(time.perf_counter())
     )
     history = model.fit(
-        train, validation_data=test, epochs=int(epochs), verbose=0, callbacks=[timer]
+        train, validation_data=test, epochs=int(epochs), shuffle=False, verbose=0, callbacks=[timer]
     )
     print(times[-1] - times[0], times[1] - times[0], history.history["val_accuracy"][-1])
 

@@ -1,9 +1,7 @@
-#include <libexif/exif-data.h>
-#include <webp/demux.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "data/common/media_module.h"
 #include "data/formats/media.h"
 #include "data/read/fitting.h"
 #include "data/read/quantizer.h"
@@ -38,24 +36,12 @@ std::optional<ImageLayout> ImageLayoutOf(const TensorSpec& input) {
   return std::nullopt;
 }
 
-// EXIF's number for it. 1 is upright.
-int OrientationIn(std::string_view jpeg_or_exif) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
-      exif_data_new_from_data(reinterpret_cast<const uint8_t*>(jpeg_or_exif.data()),
-                              jpeg_or_exif.size()),
-      exif_data_unref);
-  const ExifEntry* entry =
-      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
-}
-
 int OrientationInChunk(std::string_view chunk) {
   const std::string mark("Exif\0\0", 6);
-  return chunk.empty() ? 1
-                       : OrientationIn(chunk.starts_with(mark) ? std::string(chunk)
-                                                               : mark + std::string(chunk));
+  return chunk.empty()
+             ? 1
+             : LoadMediaModule().orientation(chunk.starts_with(mark) ? std::string(chunk)
+                                                                     : mark + std::string(chunk));
 }
 
 struct Picture {
@@ -63,29 +49,12 @@ struct Picture {
   int orientation;
 };
 
-// Of an animation, the first frame.
 Picture DecodeWebp(const std::string& bytes) {
-  const WebPData data{reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
-  const auto require = [](bool is_sound) {
-    if (!is_sound) throw BadInput("the WebP image is damaged or cut short");
-  };
-  WebPBitstreamFeatures features;
-  require(WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK);
-  // Before the decoder's own canvas, so that the limit on memory holds.
-  const Tensor pixels = Tensor::Zeros(TF_UINT8, {features.height, features.width, 4});
-  const std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> decoder(
-      WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
-  WebPAnimInfo info;
-  uint8_t* frame = nullptr;
-  int time = 0;
-  require(decoder && WebPAnimDecoderGetInfo(decoder.get(), &info) != 0 &&
-          int64_t{4} * info.canvas_width * info.canvas_height == pixels.size() &&
-          WebPAnimDecoderGetNext(decoder.get(), &frame, &time) != 0);
-  std::copy_n(frame, pixels.size(), pixels.values<uint8_t>().data());
-  WebPChunkIterator exif;
-  WebPDemuxGetChunk(WebPAnimDecoderGetDemuxer(decoder.get()), "EXIF", 1, &exif);
-  return {pixels,
-          OrientationInChunk({reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size})};
+  std::optional<Tensor> pixels;
+  const std::string exif = LoadMediaModule().decode_webp(bytes, [&](int height, int width) {
+    return pixels.emplace(Tensor::Zeros(TF_UINT8, {height, width, 4})).values<uint8_t>().data();
+  });
+  return {pixels.value(), OrientationInChunk(exif)};
 }
 
 Picture DecodePicture(const std::string& bytes, bool has_alpha) {
@@ -100,7 +69,7 @@ Picture DecodePicture(const std::string& bytes, bool has_alpha) {
               .Attr("expand_animations", false)
               .Run()
               .Resolve(),
-          kind == MediaKind::kJpeg  ? OrientationIn(bytes)
+          kind == MediaKind::kJpeg  ? LoadMediaModule().orientation(bytes)
           : kind == MediaKind::kPng ? OrientationInChunk(ChunkOfPng(bytes, "eXIf"))
                                     : 1};
 }

@@ -45,10 +45,10 @@ class Media : public RowSource {
     }
     sidecar_.files.push_back(name);
   } catch (const Error& error) {
-    const std::string message = fmt::format("{}: {}", name, error.what());
-    if (error.code() == TF_FAILED_PRECONDITION || error.code() == TF_CANCELLED)
-      throw Error(error.code(), message);
-    throw BadRow(message);
+    if (error.code() == TF_FAILED_PRECONDITION || error.code() == TF_CANCELLED) throw;
+    throw BadRow(fmt::format("{}: {}", name, error.what()));
+  } catch (const std::runtime_error& error) {
+    throw BadRow(fmt::format("{}: {}", name, error.what()));
   }
 
  private:

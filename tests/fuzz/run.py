@@ -20,7 +20,19 @@ import numpy as np
 
 ROOT = Path(__file__).parents[2]
 DIGITS, DATA = ROOT / "examples" / "digits", ROOT / "tests" / "data"
-READERS = ["saved_model", "graph", "checkpoint", "tflite", "npy", "csv", "wav", "example", "image"]
+READERS = [
+    "saved_model",
+    "graph",
+    "checkpoint",
+    "tflite",
+    "npy",
+    "csv",
+    "wav",
+    "example",
+    "image",
+    "media",
+    "tfrecord",
+]
 SEEDING = threading.Lock()  # Two targets share the converted models.
 
 
@@ -37,9 +49,9 @@ def field(number, payload):
     return bytes([number << 3 | 2, len(payload)]) + payload
 
 
-def example():
+def example(name=b"a"):
     lists = {
-        b"a": field(2, field(1, bytes(8))),
+        name: field(2, field(1, bytes(8))),
         b"b": field(3, field(1, b"\1\2")),
         b"c": field(1, field(1, b"x")),
     }
@@ -83,6 +95,8 @@ def seeds(target, scratch):
     arrays = [array, array.astype(">f4", "F"), array[:, 0].astype("U3"), array[:, 0] > 0]
     bitmap = b"BM" + struct.pack("<IIIIiiHH", 70, 0, 54, 40, 2, 2, 1, 24) + bytes(40)
     gif = b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
+    jpeg = b"\xff\xd8\xff\xe1\0\4\xff\xd9\xff\0\xff\xd9"
+    png = b"\x89PNG\r\n\x1a\n\0\0\0\0IEND\0\0\0\0"
     tables = [
         'Title\nage;name;x_0;x_1\n1;"a""b";1,5;2\n',
         "1,2\r\n3,4e1\n",
@@ -102,6 +116,7 @@ def seeds(target, scratch):
         "example": lambda: [example()],
         "graph": lambda: [inner(inner(model, 2), 2) for model in converted(scratch)],
         "image": lambda: [bitmap, gif],
+        "media": lambda: [(written(sound) + bitmap + jpeg + png) + bytes(i) for i in range(2)],
         "npy": lambda: [
             written(lambda file, a=a, save=save: save(file, a)) + bytes(i)
             for a in arrays
@@ -110,6 +125,7 @@ def seeds(target, scratch):
         ],
         "ops": lambda: [struct.pack(">H", op) + bytes(40) for op in range(700)],
         "saved_model": lambda: [*converted(scratch), *files(DIGITS, "model/saved_model.pb")],
+        "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],
         "tflite": lambda: files(DATA / "tflite", "*.tflite"),
         "wav": lambda: [written(sound)],
     }[target]()

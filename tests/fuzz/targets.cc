@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <filesystem>
 #include <fstream>
 
 #include "anabranch/cpp/checkpoint.h"
+#include "data/formats/formats.h"
 #include "data/formats/open.h"
 #include "format/media/image.h"
 #include "format/media/npy.h"
@@ -63,20 +65,46 @@ void Checkpoint(std::string_view bytes) {
   }
 }
 
-// The length chooses the signature.
+anabranch::TensorSpec Spec(const char* input, TF_DataType dtype, const anabranch::Shape& shape) {
+  return anabranch::TensorSpec(
+      AB_TensorSpec{input, "", dtype, static_cast<int>(shape.size()), shape.data()});
+}
+
+// The length chooses the signature and the options.
 void ReadRows(const std::string& name, std::string_view bytes) {
-  const auto spec = [](const char* input, TF_DataType dtype, const anabranch::Shape& shape) {
-    return anabranch::TensorSpec(
-        AB_TensorSpec{input, "", dtype, static_cast<int>(shape.size()), shape.data()});
-  };
   const anabranch::data::Specs signatures[] = {
-      {spec("pixels", TF_FLOAT, {-1, -1})},
-      {spec("x", TF_INT8, {-1})},
-      {spec("text", TF_STRING, {-1})},
-      {spec("age", TF_INT64, {-1, 1}), spec("name", TF_STRING, {-1}), spec("x", TF_HALF, {-1, 2})}};
+      {Spec("pixels", TF_FLOAT, {-1, -1})},
+      {Spec("x", TF_INT8, {-1})},
+      {Spec("text", TF_STRING, {-1})},
+      {Spec("age", TF_INT64, {-1, 1}), Spec("name", TF_STRING, {-1}), Spec("x", TF_HALF, {-1, 2})}};
+  const anabranch::data::SourceOptions choices[] = {
+      {},
+      {.keep = {"name", "a*"}, .missing = {{"", "1"}}, .skips = true},
+      {.columns = {{"x", {"*"}}}, .skips = true}};
+  const auto& options = choices[bytes.size() % std::size(choices)];
   const auto source = anabranch::data::OpenSource(
-      Written(name, bytes), signatures[bytes.size() % std::size(signatures)], {});
-  while (source->Next(3)) continue;
+      Written(name, bytes), signatures[bytes.size() % std::size(signatures)], options);
+  while (NextGood(*source, 3, options)) continue;
+}
+
+// The bytes are a record, since no mutation would get past the checksums.
+void TfRecord(std::string_view bytes) {
+  const auto checked = [](std::string_view part) {
+    const uint32_t masked = std::rotr(AB_Crc32c(part.data(), part.size()), 15) + 0xa282ead8;
+    return std::string(part).append(reinterpret_cast<const char*>(&masked), sizeof masked);
+  };
+  const uint64_t size = bytes.size();
+  ReadRows("rows.tfrecord",
+           checked({reinterpret_cast<const char*>(&size), sizeof size}) + checked(bytes));
+}
+
+void MediaStream(std::string_view bytes) {
+  const anabranch::data::SourceOptions options{.skips = true};
+  const auto input =
+      bytes.size() % 2 == 0 ? Spec("x", TF_FLOAT, {-1, 4}) : Spec("x", TF_STRING, {-1});
+  const auto source =
+      OpenMediaStream(anabranch::data::ByteStream(Written("media", bytes)), input, options);
+  while (NextGood(*source, 3, options)) continue;
 }
 
 void Example(std::string_view bytes) {
@@ -103,10 +131,12 @@ const std::map<std::string, Target>& Targets() {
       {"example", Example},
       {"graph", [](std::string_view bytes) { LoadAndRun(Written("graph.pb", bytes)); }},
       {"image", Image},
+      {"media", MediaStream},
       {"npy", [](std::string_view bytes) { ReadRows("rows.npy", bytes); }},
       {"ops", AnyOp},
       {"saved_model", SavedModel},
       {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},
+      {"tfrecord", TfRecord},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},
   };
   return targets;

@@ -22,3 +22,8 @@ venv/bin/python -c 'import anabranch, numpy
 probabilities = anabranch.load("digits/model")(numpy.load("digits/pixels.npy"))
 assert numpy.allclose(probabilities, numpy.load("digits/probabilities.npy"), atol=1e-5)'
 venv/bin/anabranch run digits/model --input digits/pixels.csv --top 1 | grep -c '^[0-9],'
+venv/bin/python -c 'import wave
+with wave.open("a.wav", "wb") as file:
+    file.setparams((1, 2, 8000, 0, "NONE", ""))
+    file.writeframes(bytes(64))'
+venv/bin/anabranch run digits/model --input a.wav --sample-rate 16000 --top 1 | grep -c '^a.wav,'
