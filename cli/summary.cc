@@ -16,12 +16,10 @@ class Summary final : public Sink {
       totals.growth.Add(output);
       totals.dtype = AB_DataTypeName(output.value.dtype());
       if (!IsFloating(output.value.dtype()) && !IsInteger(output.value.dtype())) continue;
-      const Tensor wide = Converted(output.value, TF_DOUBLE);
-      for (const double value : wide.values<double>()) {
-        totals.least = std::min(totals.least, value);
-        totals.greatest = std::max(totals.greatest, value);
-        totals.sum += value;
-        ++totals.count;
+      if (output.value.dtype() == TF_FLOAT) {
+        totals.Add(output.value.values<float>());
+      } else {
+        totals.Add(Converted(output.value, TF_DOUBLE).values<double>());
       }
     }
   }
@@ -40,6 +38,16 @@ class Summary final : public Sink {
 
  private:
   struct Totals {
+    template <class T>
+    void Add(std::span<T> values) {
+      for (const double value : values) {
+        least = std::min(least, value);
+        greatest = std::max(greatest, value);
+        sum += value;
+        ++count;
+      }
+    }
+
     Growth growth;
     std::string dtype;
     std::string start;

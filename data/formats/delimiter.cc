@@ -17,11 +17,23 @@ class DelimiterChooser {
       : sample_(sample), inputs_(inputs), options_(options) {}
 
   char Choose() const {
+    constexpr size_t kTooLongToTry = 1 << 18;
+    if (!sample_.lines.empty() && sample_.lines[0].text.size() > kTooLongToTry &&
+        inputs_[0].dtype != TF_STRING)
+      return MostFrequent(std::string_view(sample_.lines[0].text).substr(0, kTooLongToTry));
     const char by_header = options_.has_header == false ? '\0' : ByHeader();
     return by_header != '\0' ? by_header : ByRows();
   }
 
  private:
+  static char MostFrequent(std::string_view line) {
+    const auto commas = std::ranges::count(line, ',');
+    for (const char mark : kMarks) {
+      if (2 * std::ranges::count(line, mark) > commas) return mark;
+    }
+    return ' ';
+  }
+
   // The one under which a record names the most columns.
   char ByHeader() const {
     constexpr size_t kLongestTitle = 10;
@@ -105,8 +117,11 @@ class DelimiterChooser {
 Delimiter ChooseDelimiter(const Sample& sample, const Specs& inputs, const SourceOptions& options) {
   const char mark = DelimiterChooser(sample, inputs, options).Choose();
   const std::vector<Record> records = sample.Records({mark, true});
-  return {mark, std::ranges::all_of(records, &Record::is_padded) &&
-                    std::ranges::any_of(records, [](const Record& r) { return r.width() > 1; })};
+  const auto first = std::ranges::find_if(records, [](const Record& r) { return r.width() > 1; });
+  if (first == records.end()) return {mark};
+  const std::string& line = std::ranges::find(sample.lines, first->line(), &Line::number)->text;
+  return {mark, line.find(std::string{mark, '"'}) == std::string::npos &&
+                    std::ranges::all_of(records, &Record::is_padded)};
 }
 
 }  // namespace anabranch::data

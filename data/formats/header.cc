@@ -120,12 +120,13 @@ class StartFinder {
     size_t widest_above = 0;
     for (size_t i = 0; i < records_.size(); ++i) {
       const size_t filled = records_[i].filled();
+      const size_t width = records_[i].width();
       // Among texts, one that is an input's name makes no header of a row like those above it.
-      if (filled > best.second && (!are_all_texts_ || filled > widest_above || filled == 1)) {
+      if (filled > best.second && (!are_all_texts_ || width > widest_above || width == 1)) {
         const std::pair score(CountNamed(records_[i], inputs_, options_), filled);
         if (score.first > 0 && score > best) std::tie(header, best) = std::pair(i, score);
       }
-      widest_above = std::max(widest_above, filled);
+      widest_above = std::max(widest_above, width);
       if (filled > 1 && 2 * CountNumbers(records_[i]) >= filled) break;
     }
     if (header > 0 && best.second == 1 && are_all_texts_ && !options_.has_header) {

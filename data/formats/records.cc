@@ -27,7 +27,8 @@ bool Record::Read(Delimiter delimiter, const std::function<bool(Line&)>& next) {
     at = text[first] == '"' ? AddQuotedCell(at, first, delimiter, next)
                             : AddPlainCell(at, at, delimiter);
     if (at == text.size()) break;
-    is_padded_ = is_padded_ && (at + 1 == text.size() || text[at + 1] == ' ');
+    is_padded_ =
+        is_padded_ && (at + 1 == text.size() || text[at + 1] == ' ' || text[at + 1] == '"');
     if (cells_.size() == kMostColumns) fault_ = Fault::kTooWide;
   }
   // NumPy writes its header as a comment.

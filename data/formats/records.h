@@ -30,7 +30,7 @@ class Record {
 
   int64_t line() const { return line_.number; }
   bool has_quotes() const { return has_quotes_; }
-  // Whether a space follows each delimiter that is not at the end.
+  // Whether a space follows each delimiter that is not at the end, or before a quoted cell.
   bool is_padded() const { return is_padded_; }
   Fault fault() const { return fault_; }
   std::string DescribeFault() const;

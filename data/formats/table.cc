@@ -116,6 +116,8 @@ class Table final : public RowSource {
     if (record_.size() == 1 && record_[0].starts_with("```") &&
         (feeds_numbers_ || names_.size() > 1))
       return "skipped # Markdown fence(s)";
+    if (record_.size() == 1 && record_.width() == 0 && !record_.has_quotes())
+      options_.notes.Count("took # line(s) of spaces alone as data", [&] { return place(); });
     if (!EqualsHeader()) return "";
     // Files that were joined repeat their header, but texts may be anything.
     const auto is_name = [&](const Feed& feed) {

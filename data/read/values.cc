@@ -125,6 +125,8 @@ Tensor Values::Take(const Shape& shape) {
     taken = bytes_.copy(reinterpret_cast<char*>(tensor.bytes().data()), count * width_);
   }
   bytes_.erase(0, taken);
+  constexpr size_t kMostKept = 1 << 20;
+  if (bytes_.capacity() > kMostKept) bytes_.shrink_to_fit();  // The model needs the room now.
   return input_.quantization ? FitType(quantizer_.Fit(tensor, looks_real_), input_, "the file")
                              : Converted(tensor, input_.dtype);
 }

@@ -58,7 +58,7 @@ def main() -> None:
     header = ",".join(f"pixels_{i}" for i in range(64))
     np.savetxt(HERE / "pixels.csv", rows, "%d", ",", header=header, comments="")
     np.savetxt(HERE / "pixels.jsonl", rows, '{"pixels":[' + ",".join(["%d"] * 64) + "]}")
-    for row, (image, label) in enumerate(zip(rows, test_labels)):
+    for row, (image, label) in enumerate(zip(rows, test_labels, strict=False)):
         grey = np.rint(image * 255 / 16).astype(np.uint8).reshape(8, 8, 1)
         tf.io.write_file(str(HERE / "images" / f"{row}-is-{label}.png"), tf.io.encode_png(grey))
 

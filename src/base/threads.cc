@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "base/cores.h"
 #include "base/cpu.h"
@@ -271,11 +272,11 @@ ScopedCoreSharing::~ScopedCoreSharing() {
   claim = kNotSharing;
 }
 
-ScopedThreadLimit::ScopedThreadLimit(int limit) : saved_(thread_limit) {
-  if (limit > 0) thread_limit = std::min(saved_, limit);
+int ScopedThreadLimit::Lower(int limit) {
+  return std::exchange(thread_limit, std::min(thread_limit, limit));
 }
 
-ScopedThreadLimit::~ScopedThreadLimit() { thread_limit = saved_; }
+void ScopedThreadLimit::Restore(int limit) { thread_limit = limit; }
 
 int ThreadsFor(double cycles) {
   if (cycles < 2 * kMinCyclesPerThread) return 1;

@@ -17,12 +17,17 @@ int ThreadLimit();
 // Lowers this thread's ThreadLimit for a scope. A limit of zero or less changes nothing.
 class ScopedThreadLimit {
  public:
-  explicit ScopedThreadLimit(int limit);
+  explicit ScopedThreadLimit(int limit) : saved_(limit > 0 ? Lower(limit) : 0) {}
   ScopedThreadLimit(const ScopedThreadLimit&) = delete;
   ScopedThreadLimit& operator=(const ScopedThreadLimit&) = delete;
-  ~ScopedThreadLimit();
+  ~ScopedThreadLimit() {
+    if (saved_ > 0) Restore(saved_);
+  }
 
  private:
+  static int Lower(int limit);
+  static void Restore(int limit);
+
   int saved_;
 };
 

@@ -1,7 +1,7 @@
 """Runs every example in the README and docs/, in the README's order: run.py BUILD_FOLDER
 
-They share one scratch copy of the checkout, in which /tmp/ stands for a folder of its own. Each page
-starts at its root.
+They share one scratch copy of the checkout, in which /tmp/ stands for a folder of its own. Each
+page starts at its root.
 
 - A block whose first line is a comment with a file's name is written to that file.
 - A page's `sh` blocks are one script. A line that ends in "# On HOST." is a server on that host.

@@ -47,6 +47,7 @@ def test_a_header_of_another_name_is_not_scored(cli, name):
 def test_a_text_that_is_the_inputs_name_loses_no_rows_above_it(cli):
     cli.table(TEXT, "one\ntwo\ntext\nfour\n").refused("line 3", "--header no")
     assert cli.table(TEXT, "id,review\na,good\nb,text\n").column("texts") == ["good", "text"]
+    assert cli.table(TEXT, ",text\n0,Text!\n1,b\n").column("texts") == ["Text!", "b"]
 
 
 def test_a_first_text_that_is_like_the_rest_is_a_row_with_a_word(cli):
@@ -74,12 +75,12 @@ def test_pandas_numbered_columns_are_not_a_row_in_silence(cli):
 
 def test_cells_keep_their_spaces_unless_every_separator_has_one(cli):
     assert cli.table(PEOPLE, "age,name\n1, Paris\n2,Rome \n").column("names") == [" Paris", "Rome "]
-    padded = 'age, name\n1, Paris\n2, "a, b"\n'
+    padded = 'age, name\n1, Paris\n2, "a, b"\n3,"c"\n'
     outcome = cli.table(PEOPLE, padded)
-    assert outcome.column("names") == ["Paris", "a, b"]
+    assert outcome.column("names") == ["Paris", "a, b", "c"]
     assert "--delimiter" in outcome.err
     assert cli.table(PEOPLE, padded, "--delimiter", ",").column("names")[0] == " Paris"
-    cli.table(PEOPLE, padded + "3, x\n" * 300 + "4,y\n").refused("line 304", "--delimiter")
+    cli.table(PEOPLE, padded + "3, x\n" * 300 + "4,y\n").refused("line 305", "--delimiter")
 
 
 def test_a_stray_quote_swallows_no_rows(cli):

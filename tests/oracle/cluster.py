@@ -1,4 +1,4 @@
-"""TensorFlow as the client of our workers, we as the client of its servers, and both kinds mixed."""
+"""TensorFlow as the client of our workers, we as that of its servers, and both kinds mixed."""
 
 import json
 import os

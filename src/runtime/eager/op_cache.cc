@@ -24,21 +24,19 @@ struct Entry {
 // An op's, the latest first.
 using Entries = std::vector<std::unique_ptr<Entry>>;
 
+// Spares the hashing when an op is repeated, as it is on each component of a parallel device.
+// Having no constructor, it is also quicker to reach than the table.
+struct LatestOp {
+  const OpDef* op;
+  Entries* entries;
+};
+constinit thread_local LatestOp latest_op{};
+
 struct ThreadsOps {
-  Entries& operator[](const OpDef* op) {
-    if (op != latest_op) {
-      latest = &by_op[op];
-      latest_op = op;
-    }
-    return *latest;
-  }
+  ~ThreadsOps() { latest_op = {}; }
 
   std::unordered_map<const OpDef*, Entries> by_op;
-  // Spares the hashing when an op is repeated, as it is on each component of a parallel device.
-  const OpDef* latest_op = nullptr;
-  Entries* latest = nullptr;
 };
-
 thread_local ThreadsOps cache;
 
 bool HoldsTensors(const Attrs& attrs) {
@@ -78,11 +76,16 @@ std::unique_ptr<Entry> MakeEntry(const Operation& operation) {
 }  // namespace
 
 DynamicOp& CachedOp(const Operation& operation) {
-  auto& entries = cache[operation.op()];
+  LatestOp& latest = latest_op;
+  if (latest.op != operation.op()) latest = {operation.op(), &cache.by_op[operation.op()]};
+  Entries& entries = *latest.entries;
   if (!entries.empty() && entries.front()->Matches(operation)) return entries.front()->op;
   return MoveToFront(operation, entries);
 }
 
-void ClearThisThreadsOpCache() { cache = {}; }
+void ClearThisThreadsOpCache() {
+  latest_op = {};
+  cache.by_op.clear();
+}
 
 }  // namespace ab
