@@ -1,6 +1,10 @@
 // The commands' options.
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstring>
+#include <filesystem>
 
 #include "cli/commands.h"
 #include "cli/completion.h"
@@ -13,6 +17,15 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 constexpr int kSkippedRows = 3;
+
+void UseCache(const std::string& folder) {
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  if (access((folder + "/.").c_str(), W_OK) != 0)
+    PrintNote(
+        fmt::format("nothing can be added to the cache {}: {}", folder, std::strerror(errno)));
+  AB_SetWeightCache(folder.c_str(), 0);
+}
 
 // These hold for the whole process, and take effect while the arguments are read.
 void AddProcessOptions(CLI::App& command) {
@@ -29,6 +42,10 @@ void AddProcessOptions(CLI::App& command) {
                                    "The most for tensors, such as 2GB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  command
+      .add_option_function<std::string>("--cache", UseCache,
+                                        "Keep packed weights here, to start sooner and share them")
+      ->type_name("DIR");
 }
 
 CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& help,
@@ -83,6 +100,13 @@ void AddWorkers(CLI::App& command, ModelArguments& model) {
       ->excludes("--replicas");
 }
 
+CLI::Option* AddPrecision(CLI::App& command, ModelArguments& model) {
+  return AddChoice(command, "--precision", model.options.precision,
+                   {{"f32", "f32"}, {"bf16", "bf16"}, {"int8", "int8"}},
+                   "Multiply by the weights in these numbers, where that is faster. Default: as "
+                   "the file has them");
+}
+
 void AddShapes(CLI::App& command, std::vector<std::string>& shapes) {
   AddRepeated(command, "--shape", shapes, "NAME=1,224,224,3",
               "An input's shape. An unknown first size is otherwise one row a replica");
@@ -134,6 +158,7 @@ void AddRun(CLI::App& app, RunArguments& run) {
            "Run this many rows at a time, over all replicas");
   AddResources(running, run.model);
   AddWorkers(running, run.model);
+  AddPrecision(running, run.model)->excludes("--cluster");
   running
       .add_flag("--keep-state", run.model.options.keeps_state,
                 "The rows are one stream: a TFLite LSTM or RNN goes on from each to the next")
@@ -145,6 +170,7 @@ void AddBench(CLI::App& app, BenchArguments& bench) {
   CLI::App& timing = AddCommand(app, "bench", "Time a model on random inputs", bench.model);
   AddShapes(timing, bench.shapes);
   AddResources(timing, bench.model);
+  AddPrecision(timing, bench.model);
   timing.add_option("--seconds", bench.seconds, "How long to time. Default: 2")
       ->type_name("S")
       ->check(CLI::Range(0.0, 86400.0).description(""));
@@ -286,6 +312,27 @@ void AddConvert(CLI::App& app, ConvertArguments& convert) {
   command.callback([&] { Convert(convert); });
 }
 
+void AddQuantize(CLI::App& app, QuantizeArguments& quantize) {
+  CLI::App& command =
+      AddCommand(app, "quantize", "Write a float model as a SavedModel that computes in bytes",
+                 quantize.model);
+  AddInputs(command, quantize.input, "--calibrate");
+  command.add_option("--output", quantize.output_folder, "The folder to write")
+      ->type_name("DIR")
+      ->required();
+  command
+      .add_option(
+          "--max-error", quantize.max_error,
+          "Keep sensitive layers in float to stay within this relative error. Default: 0.03")
+      ->type_name("X")
+      ->check(CLI::PositiveNumber.description(""));
+  AddCount(command, "--rows", quantize.rows, 1 << 30, "The most to calibrate on. Default: 256");
+  AddCount(command, "--batch-size", quantize.batch_size, 1 << 30, "Default: 8");
+  AddCount(command, "--threads", quantize.model.options.threads, 1024, "Default: all cores");
+  command.add_flag("--json", quantize.json, "Print JSON");
+  command.callback([&] { Quantize(quantize); });
+}
+
 void AddCompletion(CLI::App& app, std::string& shell) {
   CLI::App& command =
       *app.add_subcommand("completion", "Print a script that completes commands in a shell");
@@ -338,6 +385,9 @@ int Dispatch(int argc, char** argv, const Notes& notes) {
   AddWorker(app, worker);
   ConvertArguments convert;
   AddConvert(app, convert);
+  QuantizeArguments quantize;
+  quantize.input.reading.notes = notes;
+  AddQuantize(app, quantize);
   std::string shell;
   AddCompletion(app, shell);
 

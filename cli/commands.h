@@ -89,6 +89,17 @@ struct ConvertArguments {
   std::string output_folder;
 };
 
+struct QuantizeArguments {
+  ModelArguments model;
+  InputArguments input;
+  std::string output_folder;
+  double max_error = 0.03;
+  int64_t rows = 256;
+  int64_t batch_size = 8;
+  bool json = false;
+};
+
+void Quantize(const QuantizeArguments& arguments);
 void Convert(const ConvertArguments& arguments);
 void Inspect(const InspectArguments& arguments);
 void Run(const RunArguments& arguments);

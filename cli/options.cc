@@ -69,9 +69,9 @@ void AddMediaOptions(CLI::App& command, SourceOptions& reading) {
 
 }  // namespace
 
-void AddInputs(CLI::App& command, InputArguments& input) {
+void AddInputs(CLI::App& command, InputArguments& input, const std::string& name) {
   using enum Format;
-  AddRepeated(command, "--input", input.files, "[NAME=]FILE",
+  AddRepeated(command, name, input.files, "[NAME=]FILE",
               "Arrays, CSV, JSON Lines, Parquet, text, TFRecord, images or sounds: a file, a "
               "folder, a pattern or -");
   AddChoice(command, "--input-format", input.reading.format,

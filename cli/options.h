@@ -32,6 +32,6 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& name, T& value,
 }
 
 // The files, and how to read them.
-void AddInputs(CLI::App& command, InputArguments& input);
+void AddInputs(CLI::App& command, InputArguments& input, const std::string& name = "--input");
 
 }  // namespace anabranch::cli

@@ -25,7 +25,8 @@ add_library(anabranch_options INTERFACE)
 target_compile_options(anabranch_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-psabi $<$<BOOL:${ANABRANCH_WERROR}>:-Werror>
   -fno-math-errno -fno-plt -ffunction-sections -fdata-sections)
-target_link_options(anabranch_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
+target_link_options(anabranch_options INTERFACE
+  LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these inside the standard library's and Highway's correct code.

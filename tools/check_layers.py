@@ -11,8 +11,8 @@ ROOT = Path(__file__).parent.parent
 FLOORS = {
     "base": [],
     "tensor": [],
-    "format": ["schema", "bytes", "proto", "checkpoint", "media", "model"],
-    "compute": ["simd", "copy", "map", "reduce", "gemm", "conv"],
+    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "model"],
+    "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow"],
     "framework": [],
     "ops": [],
     "graph": [],
@@ -20,6 +20,7 @@ FLOORS = {
     "autodiff": [],
     "compiler": [],
     "runtime": ["plan", "session", "eager", "model"],
+    "quantize": [],
     "parallel": [],
     "remote": [],
     "train": [],

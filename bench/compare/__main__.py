@@ -8,13 +8,14 @@ from pathlib import Path
 
 from compare.cluster import cluster
 from compare.doors import python, streaming, tflite
-from compare.latency import latency
+from compare.latency import latency, wide
 from compare.machine import machine
 from compare.models import MODELS
+from compare.narrow import precision, quantized
 from compare.report import publish
 from compare.serving import compiling, eager, idle, scaling, shapes
 from compare.setting import Setting
-from compare.startup import graph_size, startup
+from compare.startup import graph_size, sharing, startup
 from compare.third_party import third_party
 from compare.training import training
 from compare.transfer import transfer
@@ -25,8 +26,12 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
     for section in (
         machine,
         latency,
+        wide,
         third_party,
+        precision,
+        quantized,
         startup,
+        sharing,
         eager,
         scaling,
         shapes,

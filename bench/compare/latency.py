@@ -1,9 +1,10 @@
-"""The five models on every runtime."""
+"""Float32 models on the other runtimes."""
 
 from dataclasses import dataclass
 
 from compare.chart import bar_chart
-from compare.models import MODELS, Model
+from compare.machine import processor
+from compare.models import WIDE, Model
 from compare.report import DOCUMENT, duration, mean_ratio, ratio, table
 from compare.setting import LIBRARIES, OURS, PEERS, TENSORFLOW, Setting, best_tensorflow
 from compare.worker import race
@@ -74,7 +75,7 @@ def draw(rows: list[Row]) -> None:
 def latency(setting: Setting) -> str:
     peak = 1e6 / race({OURS: setting.driver(OURS, 1, "peak")}, setting.rounds)[OURS]
     rows = [measure(setting, m, *pair) for pair in BATCHES_AND_THREADS for m in setting.models]
-    if len(setting.models) == len(MODELS):
+    if setting.has_all_models:
         draw(rows)
     ratios = ["Against the best peer", "Against libtensorflow", "Share of peak"]
     header = ["Model", "Batch", "Threads", *RUNTIMES, *ratios]
@@ -85,3 +86,23 @@ def latency(setting: Setting) -> str:
             f"One core's measured peak is {peak / 1e9:.1f} billion multiply-adds a second.",
         ]
     )
+
+
+def wide(setting: Setting) -> str:
+    rows = []
+    ratios: dict[int, list[float]] = {1: [], 2: []}
+    for model in WIDE.values():
+        cells = []
+        for threads, column in ratios.items():
+            commands = setting.sessions(setting.job(model), threads)
+            commands |= setting.peers(model, 1, threads, ["OpenVINO"])
+            row = Row(model, 1, threads, race(commands, setting.rounds))
+            cells += [duration(row.seconds[OURS]), ratio(row.over_best)]
+            if model.name != "gru":
+                column.append(row.over_best)
+        rows.append([f"`{model.name}`", *cells])
+    rows.append(
+        ["Geometric mean without `gru`", "", mean_ratio(ratios[1]), "", mean_ratio(ratios[2])]
+    )
+    header = ["Model", "One thread", "Against the best peer", "Two", "Against the best peer"]
+    return f"{table(header, rows)}\n\nCPU: {processor()}."

@@ -1,4 +1,4 @@
-"""The five models of make_models.py."""
+"""The five models of make_models.py, and the nine of make_wide.py."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from compare.job import Feed, Job
 class Model:
     name: str
     example_shape: tuple[int, ...]
-    multiply_adds: float  # For one example, with every convolution done directly.
+    multiply_adds: float = 0  # For one example, with every convolution done directly.
     large: bool = False
     vocabulary: int = 0  # If there is one, the input is token numbers.
 
@@ -34,6 +34,20 @@ MODELS = {
         Model("minilm", (128,), 1434e6, large=True, vocabulary=30522),
         Model("mobilenet_v2", (224, 224, 3), 301e6, large=True),
         Model("resnet50", (224, 224, 3), 3858e6, large=True),
+    )
+}
+WIDE = {
+    model.name: model
+    for model in (
+        Model("convnext_tiny", (224, 224, 3)),
+        Model("densenet121", (224, 224, 3)),
+        Model("distilbert", (64,), vocabulary=30522),
+        Model("efficientnet_b0", (224, 224, 3)),
+        Model("gru", (200, 80)),
+        Model("mobilenet_v3", (224, 224, 3)),
+        Model("ranker", (100, 26), vocabulary=30522),
+        Model("unet", (256, 256, 3)),
+        Model("whisper_encoder", (80, 3000)),
     )
 }
 

@@ -20,14 +20,14 @@ Loaded = tuple[Run, Callable[[], Array]]  # How to run, and how to read the last
 SAMPLE_SECONDS = 2e-4
 
 
-def load_openvino(path: str, threads: int, x: Array) -> Loaded:
+def load_openvino(path: str, threads: int, x: Array, precision: str = "f32") -> Loaded:
     import openvino
 
     core = openvino.Core()
     model = core.read_model(path)
     model.reshape(list(x.shape))
     config = {
-        "INFERENCE_PRECISION_HINT": "f32",  # Some CPUs default to bfloat16.
+        "INFERENCE_PRECISION_HINT": precision,  # Some CPUs default to bfloat16.
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
     }
@@ -67,7 +67,20 @@ def load_litert(path: str, threads: int, x: Array) -> Loaded:
     return interpreter.invoke, lambda: interpreter.get_tensor(output)
 
 
-LOADERS = {"OpenVINO": load_openvino, "ONNX Runtime": load_onnx, "LiteRT": load_litert}
+def load_ours(path: str, threads: int, x: Array) -> Loaded:
+    import anabranch
+
+    run = functools.partial(anabranch.load(path, threads=threads), x)
+    return run, run
+
+
+LOADERS: dict[str, Callable[[str, int, Array], Loaded]] = {
+    "OpenVINO": load_openvino,
+    "OpenVINO, bfloat16": functools.partial(load_openvino, precision="bf16"),
+    "ONNX Runtime": load_onnx,
+    "LiteRT": load_litert,
+    "Anabranch": load_ours,
+}
 
 
 def median_seconds(run: Run, duration: float) -> float:

@@ -3,13 +3,14 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from compare.job import Job
-from compare.models import Model, serving_job
+from compare.models import MODELS, WIDE, Model, serving_job
 from compare.worker import Command
 
 OURS = "Anabranch"
@@ -36,12 +37,24 @@ class Setting:
     models: list[Model]
     rounds: int
 
+    @property
+    def has_all_models(self) -> bool:
+        return len(self.models) == len(MODELS)
+
     def saved_model(self, model: Model) -> Path:
         folder = self.cache / "models" / model.name
         if not folder.exists():
-            script = self.source / "make_models.py"
+            script = self.source / ("make_wide.py" if model.name in WIDE else "make_models.py")
             subprocess.run([sys.executable, script, folder.parent, model.name], check=True)
         return folder
+
+    def quantized(self, model: Model, kind: str) -> Path:
+        """A TFLite file, whose kind is "dynamic" or "int8"."""
+        path = self.cache / "quantized" / f"{model.name}.{kind}.tflite"
+        if not path.exists():
+            words = [self.source / "quantize.py", path.parent, self.saved_model(model)]
+            subprocess.run([sys.executable, *words], check=True)
+        return path
 
     def encoder(self) -> Path:
         folder = self.cache / "models" / "encoder"
@@ -81,12 +94,14 @@ class Setting:
     def sessions(self, job: Job, cores: int) -> dict[str, Command]:
         return {name: self.session(name, job, cores) for name in LIBRARIES}
 
-    def peers(self, model: Model, batch: int, cores: int) -> dict[str, Command]:
-        """Those of PEERS that can convert the model."""
+    def peers(
+        self, model: Model, batch: int, cores: int, names: Iterable[str] = PEERS
+    ) -> dict[str, Command]:
+        """Those that can convert the model."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         np.save(folder / "x.npy", model.input(batch))
         commands = {}
-        for peer in PEERS:
+        for peer in names:
             if path := self.converted(peer, model, batch):
                 words = [peer, path, cores, folder / "x.npy", folder / peer]
                 arguments = [sys.executable, "-m", "compare.peer", *map(str, words)]

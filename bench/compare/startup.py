@@ -1,13 +1,18 @@
 """The time to a first result and the peak memory, in fresh processes."""
 
+import contextlib
+import os
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
 from compare.job import Feed, Job
+from compare.machine import processor
+from compare.models import WIDE
 from compare.report import duration, mean_ratio, ratio, table
 from compare.setting import OURS, TENSORFLOW, Setting, best_tensorflow
-from compare.worker import Command, started
+from compare.worker import Command, Worker, race, started
 
 STARTS = 3
 
@@ -19,21 +24,60 @@ def start_once(command: Command) -> tuple[float, float]:
         return seconds, worker.peak_bytes()
 
 
+def with_cache(setting: Setting, command: Command) -> Command:
+    cache = {"ANABRANCH_CACHE": str(setting.scratch / "weights")}
+    return replace(command, environment={**command.environment, **cache})
+
+
+def mebibytes(size: float) -> str:
+    return f"{size / 2**20:.0f} MiB"
+
+
 def startup(setting: Setting) -> str:
-    rows, sooner, smaller = [], [], []
-    for model in setting.models:
+    rows, sooner, cached, smaller = [], [], [], []
+    for model in setting.models + (list(WIDE.values()) if setting.has_all_models else []):
         commands = setting.sessions(setting.job(model), 1)
+        commands["cached"] = with_cache(setting, commands[OURS])
+        start_once(commands["cached"])
+        os.sync()
         starts = [{name: start_once(c) for name, c in commands.items()} for _ in range(STARTS)]
         seconds = {name: median(start[name][0] for start in starts) for name in commands}
         peaks = {name: median(start[name][1] for start in starts) for name in commands}
-        sooner.append(best_tensorflow(seconds) / seconds[OURS])
+        theirs = best_tensorflow(seconds)
+        sooner.append(theirs / seconds[OURS])
+        cached.append(theirs / seconds["cached"])
         smaller.append(best_tensorflow(peaks) / peaks[OURS])
-        times = [duration(s) for s in (seconds[OURS], best_tensorflow(seconds))]
-        sizes = [f"{size / 2**20:.0f} MiB" for size in (peaks[OURS], best_tensorflow(peaks))]
-        rows.append([f"`{model.name}`", *times, ratio(sooner[-1]), *sizes, ratio(smaller[-1])])
-    rows.append(["Geometric mean", "", "", mean_ratio(sooner), "", "", mean_ratio(smaller)])
-    header = ["Model", "First result", TENSORFLOW, "Ratio", "Peak memory", TENSORFLOW, "Ratio"]
-    return table(header, rows)
+        times = [duration(theirs), duration(seconds[OURS]), ratio(sooner[-1])]
+        times += [duration(seconds["cached"]), ratio(cached[-1])]
+        rows.append([f"`{model.name}`", *times, mebibytes(peaks[OURS]), ratio(smaller[-1])])
+    means = [cell for ratios in (sooner, cached, smaller) for cell in ("", mean_ratio(ratios))]
+    rows.append(["Geometric mean", "", *means])
+    header = ["Model", TENSORFLOW, OURS, "Ratio", "With a warm cache", "Ratio"]
+    header += ["Peak memory", "Times smaller"]
+    return f"{table(header, rows)}\n\nCPU: {processor()}."
+
+
+def sharing(setting: Setting) -> str:
+    """Several processes on one model."""
+    plain = setting.session(OURS, setting.job(WIDE["distilbert"]), 1)
+    start_once(cached := with_cache(setting, plain))
+    rows = []
+    for name, command in {"No cache": plain, "A warm cache": cached}.items():
+        with contextlib.ExitStack() as stack:
+            workers: list[Worker] = []
+            totals = []
+            for _ in range(4):
+                workers.append(stack.enter_context(started(command)))
+                workers[-1].answer()
+                totals.append(sum(worker.proportional_bytes() for worker in workers))
+        rows.append(
+            [name, mebibytes(totals[0]), mebibytes(totals[-1]), ratio(totals[-1] / totals[0])]
+        )
+    for row, seconds in zip(
+        rows, race({"": plain, "cached": cached}, setting.rounds).values(), strict=True
+    ):
+        row.append(duration(seconds))
+    return table(["", "One process", "Four together", "Relative", "A warm call"], rows)
 
 
 def field(number: int, payload: bytes) -> bytes:

@@ -68,6 +68,11 @@ class Worker:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
+    def proportional_bytes(self) -> int:
+        """Its resident memory, with each page divided among the processes that share it."""
+        rollup = Path(f"/proc/{self._process.pid}/smaps_rollup").read_text()
+        return int(rollup.split("Pss:")[1].split()[0]) * 1024
+
     def cpu_seconds(self) -> float:
         threads = Path(f"/proc/{self._process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9

@@ -69,6 +69,10 @@ void Batcher::Run(const Batch& batch, const Taker& take) {
     RunOrHalve(batch.Slice(begin, std::min(rows, begin + fixed_rows_)), take);
 }
 
+NamedTensors Batcher::InputsFor(const Batch& batch) const {
+  return Prepared(batch.tensors, CommonRows(batch.tensors));
+}
+
 void Batcher::RunOrHalve(const Batch& batch, const Taker& take) {
   const int64_t rows = CommonRows(batch.tensors);
   const NamedTensors inputs = Prepared(batch.tensors, rows);

@@ -27,6 +27,8 @@ class Batcher {
 
   // The results may come in parts. If bad rows are skipped, so are those that the model refuses.
   void Run(const Batch& batch, const Taker& take);
+  // What the model is given for a batch that is run at once.
+  NamedTensors InputsFor(const Batch& batch) const;
 
  private:
   bool FitsAsItIs(const NamedTensors& inputs) const;

@@ -15,6 +15,7 @@
 #include "anabranch/cpp/model.h"            // IWYU pragma: export
 #include "anabranch/cpp/parallel_device.h"  // IWYU pragma: export
 #include "anabranch/cpp/plugin.h"           // IWYU pragma: export
+#include "anabranch/cpp/quantize.h"         // IWYU pragma: export
 #include "anabranch/cpp/replicas.h"         // IWYU pragma: export
 #include "anabranch/cpp/rows.h"             // IWYU pragma: export
 #include "anabranch/cpp/tensor.h"           // IWYU pragma: export

@@ -5,6 +5,7 @@
 #include "anabranch/gradients.h"
 #include "anabranch/model.h"
 #include "anabranch/parallel_device.h"
+#include "anabranch/quantize.h"
 #include "anabranch/training.h"
 #include "tensorflow/c/c_api.h"
 
@@ -31,6 +32,11 @@ TF_CAPI_EXPORT void AB_SessionOptionsSetRestricted(TF_SessionOptions* options, b
 // Bounds the bytes that the process holds in tensors, packed weights and working space, from now
 // on. What would pass it is TF_RESOURCE_EXHAUSTED. Zero means no bound.
 TF_CAPI_EXPORT void AB_SetMemoryLimit(size_t bytes);
+
+// From now on, keeps large weights in `folder` in the form in which they are used, and maps them
+// from there. Later starts are then quicker, and processes share one copy. Null means no folder.
+// Zero bytes means the default bound. Whatever is wrong with the folder costs only time.
+TF_CAPI_EXPORT void AB_SetWeightCache(const char* folder, size_t most_bytes);
 
 // A tensor of numbers or bools over the caller's memory. Unlike TF_NewTensor it never copies, and
 // needs only the elements' own alignment. `release` may be null. It is called when the library is

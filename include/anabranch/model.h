@@ -28,6 +28,10 @@ TF_CAPI_EXPORT void AB_ModelOptionsAddInput(AB_ModelOptions* options, const char
 // A TFLite model's LSTMs and RNNs then start where the last run ended, as in LiteRT, and not at
 // zero. Such a model is for one stream, and so for one caller at a time.
 TF_CAPI_EXPORT void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state);
+// "f32", "bf16" or "int8": the numbers in which products with the model's weights are done, where
+// that is faster on this CPU. docs/precision.md has the defaults and the errors.
+TF_CAPI_EXPORT void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
+                                                TF_Status* status);
 // Turns off "fold", "fuse" or "arena", to find out what it does.
 TF_CAPI_EXPORT void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass,
                                                TF_Status* status);

@@ -17,7 +17,7 @@ from anabranch._errors import (
 )
 from anabranch._model import Model, Signature, TensorSpec, load, read_checkpoint
 from anabranch._parallel import ParallelDevice
-from anabranch._process import load_plugin, set_memory_limit
+from anabranch._process import load_plugin, set_memory_limit, set_weight_cache
 from anabranch._tape import GradientTape, Variable
 from anabranch._tensor import Tensor, constant, from_dlpack
 from anabranch._training import DataWarning, Epoch
@@ -47,4 +47,5 @@ __all__ = [
     "ops",
     "read_checkpoint",
     "set_memory_limit",
+    "set_weight_cache",
 ]

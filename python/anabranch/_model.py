@@ -265,6 +265,7 @@ def load(
     trust: bool = False,
     inputs: str | Sequence[str] = (),
     keep_state: bool = False,
+    precision: Literal["f32", "bf16", "int8"] | None = None,
 ) -> Model:
     """Loads a SavedModel, a TFLite file, a frozen graph, or a .tar.gz of one.
 
@@ -276,6 +277,7 @@ def load(
     trust: lets the model read outside its folder, and write files.
     inputs: tensors of the graph to feed, so that what leads to them does not run.
     keep_state: a TFLite LSTM or RNN goes on from each call to the next, until `reset_state`.
+    precision: the numbers in which weights are multiplied. Default: as the file has them.
     """
     if replicas < 1:
         raise InvalidArgumentError(f"replicas must be at least 1, not {replicas}")
@@ -290,6 +292,7 @@ def load(
         timeout or 0,
         listed(inputs),
         keep_state,
+        precision or "",
     )
     return Model(native, os.fspath(path), replicas, threads or 0)
 

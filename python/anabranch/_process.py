@@ -13,3 +13,8 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
 def set_memory_limit(size: int | None) -> None:
     """Bounds the bytes held in tensors, packed weights and working space, from now on."""
     _native.set_memory_limit(size or 0)
+
+
+def set_weight_cache(folder: str | os.PathLike[str] | None, size: int | None = None) -> None:
+    """From now on, keeps at most `size` bytes of packed weights in `folder`, and maps them."""
+    _native.set_weight_cache(os.fsencode(folder or ""), size or 0)

@@ -7,7 +7,7 @@ namespace anabranch::python {
 namespace {
 
 Model Load(const std::string& path, Names tags, Names outputs, int threads, bool is_restricted,
-           double timeout, Names inputs, bool keeps_state) {
+           double timeout, Names inputs, bool keeps_state, std::string precision) {
   return WithoutGil([&] {
     return Model(path, {std::move(tags),
                         threads,
@@ -17,7 +17,8 @@ Model Load(const std::string& path, Names tags, Names outputs, int threads, bool
                         timeout,
                         Unlocked::IsInterrupted,
                         std::move(inputs),
-                        keeps_state});
+                        keeps_state,
+                        std::move(precision)});
   });
 }
 

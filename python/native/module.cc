@@ -35,6 +35,9 @@ PYBIND11_MODULE(_native, module) {
   module.def("version", AB_Version);
   module.def("load_plugin", LoadPlugin);
   module.def("set_memory_limit", AB_SetMemoryLimit);
+  module.def("set_weight_cache", [](const std::string& folder, size_t size) {
+    AB_SetWeightCache(folder.c_str(), size);
+  });
   module.def("main", RunCommandLine, py::call_guard<py::gil_scoped_release>());
 }
 

@@ -15,6 +15,12 @@ enum class Isa : uint8_t { kBaseline, kSse4, kAvx2, kAvx512 };
 Isa ActiveIsa();
 std::string_view ToString(Isa isa);
 
+// Instructions for narrow numbers, which form no ladder with the sets above.
+enum class IsaExtension : uint8_t { kAvxVnni, kAvx512Vnni, kAvx512BFloat16 };
+
+// Whether this CPU has it. ANABRANCH_ISA names a set without any of them.
+bool HasExtension(IsaExtension extension);
+
 // Tells the core that this thread is waiting in a loop.
 inline void CpuRelax() {
 #if defined(__x86_64__)

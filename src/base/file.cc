@@ -123,6 +123,12 @@ InputFile::InputFile(const Path& path)
       descriptor_(Open(path, O_RDONLY | O_NONBLOCK)),
       size_(StatusForReading(descriptor_, path, false).st_size) {}
 
+std::string InputFile::Identity() const {
+  const Path path = Path::OfHost(path_);
+  const timespec time = StatusForReading(descriptor_, path, false).st_mtim;
+  return fmt::format("{}, {} bytes, of {}.{}", Resolved(path), size_, time.tv_sec, time.tv_nsec);
+}
+
 void InputFile::RequireRange(int64_t offset, int64_t count) const {
   if (offset < 0 || count < 0 || offset > size_ || count > size_ - offset) {
     throw DataLoss(
@@ -207,6 +213,16 @@ const Path& AtomicFile::Stage() {
   if (!IsNamed(descriptor_, *temporary_))
     throw Aborted("cannot write '{}': another process is writing it too", path_);
   return *temporary_;
+}
+
+void AtomicFile::KeepPrivate() {
+  if (fchmod(descriptor_.get(), 0600) != 0) ThrowErrno("write", path_.text());
+}
+
+void AtomicFile::CommitUnsynced() {
+  Write(std::exchange(pending_, {}));
+  if (temporary_) RenameFile(*temporary_, path_);
+  temporary_.reset();
 }
 
 void AtomicFile::Commit() {

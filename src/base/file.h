@@ -38,6 +38,9 @@ class InputFile {
 
   const std::string& path() const { return path_; }
   int64_t size() const { return size_; }
+  int descriptor() const { return descriptor_.get(); }
+  // Its real path, size and time of change, which a later version of it will not all share.
+  std::string Identity() const;
 
   // Each throws DATA_LOSS if the file ends first.
   void ReadAt(int64_t offset, std::span<std::byte> out) const;
@@ -63,6 +66,11 @@ class AtomicFile {
   void Append(std::string_view bytes);
   int64_t size() const { return size_; }
 
+  // Lets no other user read it.
+  void KeepPrivate();
+
+  // Gives the bytes the path at once. If the machine dies, it may then hold others.
+  void CommitUnsynced();
   // Puts the bytes on disk and then gives them the path.
   void Commit();
   // Only puts them on disk, and returns their temporary path for the caller to move.

@@ -1,9 +1,11 @@
 #include "base/module.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 namespace ab {
 namespace {
@@ -18,6 +20,26 @@ std::string OwnLibraryPath() {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&OwnLibraryPath), &self);
   return self.dli_fname;
+}
+
+std::string OwnBuildId() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&OwnLibraryPath), &self);
+  // The notes lie in the first segment, which is mapped as the file has it.
+  const auto* file = static_cast<const uint8_t*>(self.dli_fbase);
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(file);
+  for (const ElfW(Phdr) & part :
+       std::span(reinterpret_cast<const ElfW(Phdr)*>(file + header->e_phoff), header->e_phnum)) {
+    for (size_t at = 0; part.p_type == PT_NOTE && at < part.p_filesz;) {
+      const uint8_t* notes = file + part.p_offset;
+      const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
+      const size_t start = RoundUp<size_t>(at + sizeof *note + note->n_namesz, 4);
+      if (note->n_type == NT_GNU_BUILD_ID)
+        return fmt::format("{:02x}", fmt::join(std::span(notes + start, note->n_descsz), ""));
+      at = RoundUp<size_t>(start + note->n_descsz, 4);
+    }
+  }
+  return "";
 }
 
 bool HasModule(std::string_view name) { return PathExists(PathOfModule(name)); }

@@ -9,6 +9,9 @@ namespace ab {
 // The file that this code was loaded from.
 std::string OwnLibraryPath();
 
+// What the linker has derived from all of this code. Empty if it has not.
+std::string OwnBuildId();
+
 bool HasModule(std::string_view name);
 
 // The entry point of libanabranch_<name>.so, which stays loaded. Throws FAILED_PRECONDITION, naming

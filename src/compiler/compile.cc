@@ -1,5 +1,7 @@
 #include "compiler/compile.h"
 
+#include <cstdlib>
+
 #include "compiler/fold.h"
 #include "compiler/fuse/fuse.h"
 #include "compiler/prune.h"
@@ -19,6 +21,13 @@ void CompileOptions::Disable(std::string_view pass) {
     throw InvalidArgument("there is no pass '{}'. The passes are 'fold', 'fuse' and 'arena'.",
                           pass);
   }
+}
+
+std::optional<Precision> PrecisionOfEnvironment() try {
+  const char* name = std::getenv("ANABRANCH_PRECISION");
+  return name == nullptr || *name == '\0' ? std::nullopt : std::optional(ParsePrecision(name));
+} catch (const Error& error) {
+  throw error.Within("ANABRANCH_PRECISION");
 }
 
 CompileOptions AsOptimizersAllow(CompileOptions options) {
@@ -42,7 +51,7 @@ Program Specialise(const Program& bound, std::span<const Shape> shapes,
   Prune(program);
   options.Show("specialise", program);
   if (options.fuse) {
-    Fuse(program);
+    Fuse(program, options.precision.value_or(Precision::kExactInt8));
     options.Show("fuse", program);
   }
   return program;

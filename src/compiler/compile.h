@@ -8,11 +8,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "compiler/program.h"
+#include "framework/precision.h"
 
 namespace ab {
 
@@ -20,6 +22,7 @@ struct CompileOptions {
   bool fold = true;
   bool fuse = true;
   bool arena = true;
+  std::optional<Precision> precision{};  // Unless set, kExactInt8.
   // If set, it is shown the program after each stage.
   std::function<void(std::string_view stage, const Program&)> observe{};
 
@@ -29,6 +32,9 @@ struct CompileOptions {
     if (observe) observe(stage, program);
   }
 };
+
+// What ANABRANCH_PRECISION asks for. Throws INVALID_ARGUMENT.
+std::optional<Precision> PrecisionOfEnvironment();
 
 // Without the passes that a plugin has turned off.
 CompileOptions AsOptimizersAllow(CompileOptions options);

@@ -1,5 +1,7 @@
 #include "compiler/export.h"
 
+#include <map>
+
 #include "graph/to_function.h"
 #include "ops/list/containers.h"
 
@@ -8,18 +10,30 @@ namespace {
 
 class Exporter {
  public:
-  Exporter(const Program& program, std::string name, std::vector<FunctionPtr>& functions)
+  // `name` begins those of the functions that it adds to `functions`.
+  Exporter(const Program& program, std::string name, Graph& graph,
+           std::vector<FunctionPtr>& functions)
       : program_(program),
         name_(std::move(name)),
         functions_(functions),
+        graph_(graph),
         outputs_(program.values.size()) {}
 
-  FunctionName Run() {
+  static FunctionName AsFunction(const Program& program, const std::string& name,
+                                 std::vector<FunctionPtr>& functions) {
+    Graph graph;
+    std::vector<Output> inputs;
+    Exporter exporter(program, name, graph, functions);
+    for (const ValueId id : program.inputs)
+      inputs.push_back({&exporter.Add("Placeholder", {}, {{"dtype", program.values[id].dtype}})});
+    functions.push_back(std::make_shared<const Function>(ToFunction(graph, exporter.Run(inputs))));
+    return {name};
+  }
+
+  FunctionOutline Run(std::span<const Output> inputs) {
     FunctionOutline outline{name_};
-    for (const ValueId id : program_.inputs) {
-      outline.inputs.push_back(
-          outputs_[id] = {&Add("Placeholder", {}, {{"dtype", program_.values[id].dtype}})});
-    }
+    for (size_t i = 0; i < inputs.size(); ++i)
+      outline.inputs.push_back(outputs_[program_.inputs[i]] = inputs[i]);
     // A step that reads state stays between the writes around it.
     std::vector<Node*> since_write;
     std::vector<Node*> last_write;
@@ -33,8 +47,7 @@ class Exporter {
     for (const ValueId id : program_.outputs)
       outline.outputs.push_back({&Add("Identity", {OutputOf(id)})});
     outline.control_outputs.append(last_write);
-    functions_.push_back(std::make_shared<const Function>(ToFunction(graph_, outline)));
-    return {name_};
+    return outline;
   }
 
  private:
@@ -45,8 +58,12 @@ class Exporter {
   }
 
   Output OutputOf(ValueId id) {
-    if (outputs_[id].node == nullptr) outputs_[id] = Constant(program_.values[id].value);
-    return outputs_[id];
+    if (outputs_[id].node != nullptr) return outputs_[id];
+    // Each read of a variable has become a constant of its own.
+    const Tensor& value = program_.values[id].value;
+    Output& constant = constants_[{value.address(), ToString(value)}];
+    if (constant.node == nullptr) constant = Constant(value);
+    return constant;
   }
 
   Output Constant(const Tensor& value) {
@@ -75,10 +92,8 @@ class Exporter {
   Attrs AttrsOfBodies(const Step& step) {
     std::vector<FunctionName> bodies;
     for (const Program& body : step.bodies) {
-      bodies.push_back(
-          Exporter(body, fmt::format("{}_{}_{}", name_, graph_.nodes().size(), bodies.size()),
-                   functions_)
-              .Run());
+      bodies.push_back(AsFunction(
+          body, fmt::format("{}_{}_{}", name_, graph_.nodes().size(), bodies.size()), functions_));
     }
     if (step.kind == Step::Kind::kWhile) return {{"cond", bodies[0]}, {"body", bodies[1]}};
     std::vector<DType> types;
@@ -104,16 +119,25 @@ class Exporter {
   const Program& program_;
   const std::string name_;
   std::vector<FunctionPtr>& functions_;
-  Graph graph_;
+  Graph& graph_;
   std::vector<Output> outputs_;
+  std::map<std::pair<const void*, std::string>, Output> constants_;
 };
 
 }  // namespace
 
 std::vector<FunctionPtr> ExportProgram(const Program& program, const std::string& name) {
   std::vector<FunctionPtr> functions;
-  Exporter(program, name, functions).Run();
+  Exporter::AsFunction(program, name, functions);
   return functions;
+}
+
+std::vector<Output> ExportProgram(const Program& program, Graph& graph,
+                                  std::span<const Output> inputs) {
+  std::vector<FunctionPtr> functions;
+  const FunctionOutline outline = Exporter(program, "body", graph, functions).Run(inputs);
+  for (const FunctionPtr& function : functions) graph.functions()->Add(function);
+  return {outline.outputs.begin(), outline.outputs.end()};
 }
 
 }  // namespace ab

@@ -16,6 +16,19 @@ Fact WithoutValue(Fact fact) {
   return fact;
 }
 
+// Weights that a model holds in narrow numbers stay so. Their floats are there only to be packed.
+Tensor WidenedOnDemand(const Step& step, std::span<Tensor* const> inputs, const Fact& output) {
+  if (!(step.Is("Dequantize") || step.Is("Cast")) || output.dtype != DType::kFloat ||
+      SizeOf(inputs[0]->dtype()) >= sizeof(float) || inputs[0]->size() < kAlwaysFoldedElements)
+    return {};
+  std::vector<Tensor> narrow;
+  for (const Tensor* input : inputs) narrow.push_back(*input);
+  auto fill = [instance = step.instance, narrow](std::span<std::byte> bytes) {
+    std::ranges::copy_n(RunOnce(instance, narrow).front().bytes(), std::ssize(bytes), bytes.data());
+  };
+  return Tensor::Deferred(DType::kFloat, output.shape, {std::move(fill)});
+}
+
 class Folder {
  public:
   Folder(Program& program, const FoldOptions& options) : program_(program), options_(options) {}
@@ -112,7 +125,12 @@ class Folder {
       output.value = {};
       output_tensors.push_back(&output.value);
     }
-    prepared.Run(input_tensors, output_tensors, Environment::Sealed());
+    if (Tensor wide =
+            outputs.empty() ? Tensor() : WidenedOnDemand(step, input_tensors, outputs[0])) {
+      outputs[0].value = std::move(wide);
+    } else {
+      prepared.Run(input_tensors, output_tensors, Environment::Sealed());
+    }
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i].shape = outputs[i].value.shape();
       fact(step.outputs[i]) = std::move(outputs[i]);

@@ -6,8 +6,21 @@ Op DefineFused(std::string_view name, std::string_view attrs) {
   return Define(fmt::format(
       "{}(input: float, weights: float, scale: Nscale*float, bias: Nbias*float, "
       "residual: Nresidual*float) -> (output: float) where Nscale: int >= 0; Nbias: int >= 0; "
-      "Nresidual: int >= 0; activation: string = 'none'; alpha: float = 0; {}",
+      "Nresidual: int >= 0; activation: string = 'none'; alpha: float = 0; rounding: list(float) = "
+      "[]; precision: int = 0; "
+      "input_scale: float = 0; input_zero: int = 0; {}",
       name, attrs));
+}
+
+compute::Activation ActivationOf(const Attrs& attrs) {
+  compute::Activation activation =
+      compute::ParseActivation(attrs.GetString("activation"), attrs.GetFloat("alpha"));
+  if (activation.kind != compute::Activation::Kind::kRound) return activation;
+  const auto& numbers = attrs.GetFloats("rounding");
+  Require(numbers.size() == 4, "the attribute 'rounding' must have 4 numbers, not {}",
+          numbers.size());
+  activation.rounding = {numbers[0], numbers[1], numbers[2], numbers[3]};
+  return activation;
 }
 
 FusedEpilogue::FusedEpilogue(const Site& site) {
@@ -22,7 +35,7 @@ FusedEpilogue::FusedEpilogue(const Site& site) {
   scale_ = take("Nscale");
   bias_ = take("Nbias");
   residual_ = take("Nresidual");
-  activation_ = compute::ParseActivation(attrs.GetString("activation"), attrs.GetFloat("alpha"));
+  activation_ = ActivationOf(attrs);
 }
 
 void FusedEpilogue::Check(const Site& site, const Shape& output) const {

@@ -1,6 +1,7 @@
 // What the compiler's ops _Dense, _Conv2D and _DepthwiseConv2D have in common. Their inputs are
 // (input, weights, scale, bias, residual), of which the last three are lists of one tensor or none,
-// and they compute activation(op(input, weights) * scale + bias + residual).
+// and they compute activation(op(input, weights) * scale + bias + residual). Their attribute
+// `precision` is a Precision. An `input_scale` says that the input lies on that grid of bytes.
 #pragma once
 
 #include <string>
@@ -13,6 +14,9 @@ namespace ab {
 
 // Defines such an op. `attrs` are its own attributes, in the language of framework/definition.h.
 Op DefineFused(std::string_view name, std::string_view attrs);
+
+// From the attributes `activation`, `alpha` and `rounding`.
+compute::Activation ActivationOf(const Attrs& attrs);
 
 // Where an op finds its epilogue. An op with only two inputs and no `activation` has none.
 class FusedEpilogue {

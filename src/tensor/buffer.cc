@@ -11,7 +11,22 @@ struct Buffer::Shelf {
   Mutex mutex;
   std::atomic<bool> is_read{false};  // Someone may hold a pointer to the elements, so they stay.
   Restore restore;                   // Set while they are away.
+  bool is_deferred = false;          // `restore` can then be called any number of times.
+  Source source;
 };
+
+Buffer Buffer::Defer(DType type, int64_t count, Source source) {
+  Buffer buffer = Allocate(type, source.memory ? 0 : count);
+  Header& header = *buffer.header_;
+  header.count = count;
+  if (source.memory) header.data = source.memory.get();
+  buffer.AllowShelving();
+  const std::span bytes(static_cast<std::byte*>(header.data), count * SizeOf(type));
+  header.shelf->restore = [fill = std::move(source.fill), bytes] { fill(bytes); };
+  header.shelf->source = std::move(source);
+  header.shelf->is_deferred = true;
+  return buffer;
+}
 
 void Buffer::AllowShelving() const {
   if (header_->shelf == nullptr) header_->shelf = new Shelf;
@@ -20,14 +35,27 @@ void Buffer::AllowShelving() const {
 void Buffer::Shelve(size_t bytes, FunctionRef<Restore()> copy) const {
   Shelf& shelf = *header_->shelf;
   std::unique_lock lock(shelf.mutex);
-  if (shelf.is_read || shelf.restore || bytes != header_->count * SizeOf(header_->type)) {
+  if (shelf.is_read || (shelf.restore && !shelf.is_deferred) ||
+      bytes != header_->count * SizeOf(header_->type)) {
     lock.unlock();
     Unshelve();
     copy();
     return;
   }
-  shelf.restore = copy();
+  if (shelf.is_deferred) {
+    shelf.restore();
+    copy();
+  } else {
+    shelf.restore = copy();
+  }
   if (shelf.restore) ReleasePages(header_->data, bytes);
+}
+
+std::string_view Buffer::SourceName(size_t bytes) const {
+  const Shelf& shelf = *header_->shelf;
+  // Whoever has read the elements may have changed them.
+  if (shelf.is_read || bytes != header_->count * SizeOf(header_->type)) return {};
+  return shelf.source.name;
 }
 
 void Buffer::Unshelve() const {

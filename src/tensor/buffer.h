@@ -4,6 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
+#include <string>
 #include <utility>
 
 #include "base/function_ref.h"
@@ -47,11 +50,19 @@ class Buffer {
   // Whether the memory is someone else's.
   bool is_adopted() const { return static_cast<bool>(header_->release); }
 
-  // See Tensor::AllowShelving.
+  // See Tensor::AllowShelving and Tensor::Deferred.
   using Restore = std::function<void()>;
+  using Fill = std::function<void(std::span<std::byte>)>;
+  struct Source {
+    Fill fill;
+    std::shared_ptr<void> memory{};  // Where the elements go. If null, it is allocated.
+    std::string name{};              // If any, no other elements have it, in any process.
+  };
+  static Buffer Defer(DType type, int64_t count, Source source);
   void AllowShelving() const;
   void Shelve(size_t bytes, FunctionRef<Restore()> copy) const;
   void Unshelve() const;
+  std::string_view SourceName(size_t bytes) const;
 
  private:
   struct Shelf;

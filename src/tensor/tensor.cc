@@ -120,6 +120,14 @@ void Tensor::AllowShelving() {
   may_be_shelved_ = true;
 }
 
+Tensor Tensor::Deferred(DType dtype, const Shape& shape, Buffer::Source source) {
+  Buffer buffer = Buffer::Defer(dtype, shape.num_elements(), std::move(source));
+  void* data = buffer.data();
+  Tensor tensor(dtype, shape, std::move(buffer), data);
+  tensor.may_be_shelved_ = true;
+  return tensor;
+}
+
 void Tensor::Shelve(FunctionRef<Buffer::Restore()> copy) const {
   if (may_be_shelved_) return buffer_.Shelve(byte_size(), copy);
   copy();

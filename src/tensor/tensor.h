@@ -151,6 +151,14 @@ class Tensor {
   void Shelve(FunctionRef<Buffer::Restore()> copy) const;
   const void* address() const { return data_; }
 
+  // Plain elements that begin shelved, as they are kept in another form. Each Shelve has `fill`
+  // write them for its `copy` alone.
+  static Tensor Deferred(DType dtype, const Shape& shape, Buffer::Source source);
+  // Empty unless it is deferred, and nothing but Shelve has had its elements.
+  std::string_view source_name() const {
+    return may_be_shelved_ ? buffer_.SourceName(byte_size()) : std::string_view();
+  }
+
   // Becomes no tensor.
   void Reset() {
     dtype_ = DType::kInvalid;

@@ -89,11 +89,15 @@ void AddMovingRules(Rules& rules) {
   }};
   rules[GATHER] = Single([](Translation& t) {
     const auto& options = t.Options<fb::GatherOptions>();
-    return t.Emit("GatherV2", {t.In(0), t.In(1), t.Int(options.axis())},
-                  {{"batch_dims", options.batch_dims()}});
+    return t.Picked(0, [&](Output table) {
+      return t.Emit("GatherV2", {table, t.In(1), t.Int(options.axis())},
+                    {{"batch_dims", options.batch_dims()}});
+    });
   });
   rules[EMBEDDING_LOOKUP] = Single([](Translation& t) {
-    return t.Emit("GatherV2", {t.In(1), t.In(0), t.Int(0)});
+    return t.Picked(1, [&](Output table) {
+      return t.Emit("GatherV2", {table, t.In(0), t.Int(0)});
+    });
   });
   rules[PADV2] = Single([](Translation& t) {
     return t.Has(2) ? t.Emit("PadV2", {t.In(0), t.In(1), t.ScalarIn(2)})

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "format/bytes/wire.h"
+#include "framework/prepared.h"
 
 namespace ab::tflite {
 namespace {
@@ -48,31 +49,64 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   return tensor;
 }
 
-Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization,
+// Integer n of channel c stands for (n - zeros[c]) * scales[c].
+struct Channels {
+  std::vector<float> scales;
+  std::vector<float> zeros;
+  int64_t run;  // The elements that follow each other in one channel.
+
+  template <class T>
+  void Dequantize(std::span<const T> from, float* to) const {
+    const int64_t count = std::ssize(scales);
+    for (int64_t at = 0; at < std::ssize(from); at += count * run) {
+      if (run == 1) {
+        for (int64_t c = 0; c < count; ++c)
+          to[at + c] = (static_cast<float>(from[at + c]) - zeros[c]) * scales[c];
+        continue;
+      }
+      for (int64_t c = 0, i = at; c < count; ++c) {
+        const float zero = zeros[c];
+        const float scale = scales[c];
+        for (const int64_t end = i + run; i < end; ++i)
+          to[i] = (static_cast<float>(from[i]) - zero) * scale;
+      }
+    }
+  }
+};
+
+Tensor InOrder(const Tensor& tensor, const Dims& order) {
+  if (order.empty()) return tensor;
+  const Tensor axes = Tensor::OfIntegers(DType::kInt32, {std::ssize(order)}, order);
+  return RunOnce("Transpose", {tensor, axes}).front();
+}
+
+// Large weights stay narrow. Their floats are there only to be packed.
+Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization, const Dims& order,
                    bool is_symmetric = false) {
-  const std::vector<float> scales = ListOf<float>(quantization.scale());
-  std::vector<int64_t> zeros = ListOf<int64_t>(quantization.zero_point());
+  const Tensor stored = InOrder(as_stored, order);
+  Channels channels{ListOf<float>(quantization.scale()), ListOf<float>(quantization.zero_point()),
+                    stored.size()};
+  auto& [scales, zeros, run] = channels;
   if (is_symmetric) zeros.clear();
   zeros.resize(scales.size(), zeros.empty() ? 0 : zeros.front());
-  int64_t run = stored.size();
   if (scales.size() > 1) {
     // Old converters give a bias the axis of its filter.
-    const int axis = stored.rank() == 1 ? 0 : CheckedAxis(quantization.axis(), stored.rank());
-    Require(stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
-            scales.size(), axis, stored);
+    int axis = stored.rank() == 1 ? 0 : CheckedAxis(quantization.axis(), stored.rank());
+    Require(as_stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
+            scales.size(), axis, as_stored);
+    if (!order.empty()) axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
     run = stored.shape().num_elements(axis + 1, stored.rank());
   }
+  const auto fill = [stored, channels](std::span<std::byte> bytes) {
+    Dispatch<Integers>(stored.dtype(), [&]<class T> {
+      channels.Dequantize(stored.values<T>(), reinterpret_cast<float*>(bytes.data()));
+    });
+  };
+  constexpr int64_t kFewestDeferred = 8 << 10;
+  if (stored.size() >= kFewestDeferred)
+    return Tensor::Deferred(DType::kFloat, stored.shape(), {fill});
   Tensor real(DType::kFloat, stored.shape());
-  Dispatch<Integers>(stored.dtype(), [&]<class T> {
-    const T* from = stored.data<T>();
-    float* to = real.data<float>();
-    for (int64_t at = 0, channel = 0; at < stored.size();
-         channel = (channel + 1) % std::ssize(scales)) {
-      const auto zero = static_cast<float>(zeros[channel]);
-      for (const int64_t end = at + run; at < end; ++at)
-        to[at] = (static_cast<float>(from[at]) - zero) * scales[channel];
-    }
-  });
+  fill({real.bytes(), real.byte_size()});
   return real;
 }
 
@@ -150,22 +184,28 @@ std::string_view File::BytesOf(const fb::Tensor& tensor) const {
   return std::string_view(bytes_).substr(buffer->offset(), buffer->size());
 }
 
-Tensor File::ValueOf(const fb::Tensor& tensor) const {
+Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
   const std::string_view bytes = BytesOf(tensor);
   const Shape shape = CheckedShape(tensor.shape(), 0);
   if (bytes.empty())
-    return shape.num_elements() == 0 ? Tensor(WorkingType(tensor), shape) : Tensor();
+    return shape.num_elements() == 0 ? Tensor(ToDType(tensor.type()), shape) : Tensor();
   if (tensor.sparsity() != nullptr)
     throw Unimplemented(
         "sparse weights are not supported. Convert the model without EXPERIMENTAL_SPARSITY.");
-  const Tensor stored = Unpack(tensor.type(), shape, bytes);
-  return IsQuantized(tensor) ? Dequantized(stored, *tensor.quantization()) : stored;
+  return Unpack(tensor.type(), shape, bytes);
+}
+
+Tensor File::ValueOf(const fb::Tensor& tensor, const Dims& order) const {
+  const Tensor stored = StoredValueOf(tensor);
+  if (!stored) return {};
+  return IsQuantized(tensor) ? Dequantized(stored, *tensor.quantization(), order)
+                             : InOrder(stored, order);
 }
 
 // A hybrid operator has float activations and symmetric int8 weights. Before the format had INT8,
 // converters called those UINT8.
-Tensor File::ValueFor(const fb::Operator& op, const fb::Tensor& tensor,
-                      const fb::Tensor& output) const {
+Tensor File::ValueFor(const fb::Operator& op, const fb::Tensor& tensor, const fb::Tensor& output,
+                      const Dims& order) const {
   using enum fb::Builtin;
   constexpr fb::Builtin kHybrids[] = {FULLY_CONNECTED,
                                       CONV_2D,
@@ -181,9 +221,9 @@ Tensor File::ValueFor(const fb::Operator& op, const fb::Tensor& tensor,
                              output.type() == fb::TensorType::FLOAT32 &&
                              std::ranges::count(kHybrids, CodeOf(op)) != 0;
   if (!is_old_hybrid || BytesOf(tensor).empty() || tensor.sparsity() != nullptr)
-    return ValueOf(tensor);
+    return ValueOf(tensor, order);
   return Dequantized(Unpack(fb::TensorType::INT8, CheckedShape(tensor.shape(), 0), BytesOf(tensor)),
-                     *tensor.quantization(), /*is_symmetric=*/true);
+                     *tensor.quantization(), order, /*is_symmetric=*/true);
 }
 
 }  // namespace ab::tflite

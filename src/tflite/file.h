@@ -54,10 +54,13 @@ class File {
   // "CONV_2D", or a custom op's own name.
   std::string NameOf(const fb::Operator& op) const;
 
-  // Of its WorkingType. No tensor unless it is a constant.
-  Tensor ValueOf(const fb::Tensor& tensor) const;
+  // No tensor unless it is a constant.
+  Tensor StoredValueOf(const fb::Tensor& tensor) const;
+  // The same, of its WorkingType, and with its axes in `order` if there is one.
+  Tensor ValueOf(const fb::Tensor& tensor, const Dims& order = {}) const;
   // The same for an input of `op`, which may decide what its bytes mean.
-  Tensor ValueFor(const fb::Operator& op, const fb::Tensor& tensor, const fb::Tensor& output) const;
+  Tensor ValueFor(const fb::Operator& op, const fb::Tensor& tensor, const fb::Tensor& output,
+                  const Dims& order) const;
 
  private:
   std::string_view BytesOf(const fb::Tensor& tensor) const;

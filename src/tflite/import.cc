@@ -113,6 +113,8 @@ Imported Import(const std::string& path, Graph& graph, bool keeps_state) {
     }
     imported.init_op = AddInitializers(shared, graph);
     imported.has_recurrent_state = shared.has_recurrent_state;
+    if (shared.has_hybrid_products && !shared.has_quantized_activations)
+      imported.precision = Precision::kStoredInt8;
     return imported;
   });
 }

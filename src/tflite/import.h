@@ -4,6 +4,7 @@
 #include <string>
 
 #include "format/model/saved_model.h"
+#include "framework/precision.h"
 #include "graph/graph.h"
 
 namespace ab::tflite {
@@ -12,6 +13,7 @@ struct Imported {
   std::map<std::string, SignatureDef> signatures;
   std::string init_op{};  // To run once, before any signature. Empty if there is none.
   bool has_recurrent_state = false;
+  Precision precision = Precision::kExactInt8;  // That in which the file has its products.
 };
 
 // Adds a TFLite file's signatures to an empty graph. Throws DATA_LOSS if the file is damaged, and

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/limits.h"
-#include "framework/prepared.h"
 #include "graph/inference.h"
 
 namespace ab::tflite {
@@ -85,9 +84,10 @@ Output Translation::Get(int64_t index) {
   return values_[index] = Constant(value);
 }
 
-Tensor Translation::ValueOfInput(int input) const {
-  return num_outputs() == 0 ? shared_.file.ValueOf(InputTensor(input))
-                            : shared_.file.ValueFor(*op_, InputTensor(input), OutputTensor());
+Tensor Translation::ValueOfInput(int input, const Dims& order) const {
+  return num_outputs() == 0
+             ? shared_.file.ValueOf(InputTensor(input), order)
+             : shared_.file.ValueFor(*op_, InputTensor(input), OutputTensor(), order);
 }
 
 Output Translation::In(int input) {
@@ -106,11 +106,15 @@ Outputs Translation::Inputs() {
 }
 
 Output Translation::Permuted(int input, const Dims& order) {
-  const Tensor weights = ValueOfInput(input);
-  if (!weights) return Emit("Transpose", {In(input), Ints(order)});
-  return Constant(
-      RunOnce("Transpose", {weights, Tensor::OfIntegers(DType::kInt32, {std::ssize(order)}, order)})
-          .front());
+  const Tensor weights = ValueOfInput(input, order);
+  return weights ? Constant(weights) : Emit("Transpose", {In(input), Ints(order)});
+}
+
+Output Translation::Picked(int table, FunctionRef<Output(Output)> pick) {
+  const fb::Tensor& of = InputTensor(table);
+  const Tensor stored =
+      of.type() == fb::TensorType::INT8 && GridOf(of) ? shared_.file.StoredValueOf(of) : Tensor();
+  return stored ? FromStored(pick(Constant(stored)), of) : pick(In(table));
 }
 
 Tensor Translation::ConstantIn(int input) {
@@ -150,6 +154,9 @@ void Translation::Translate() {
           num_outputs());
   for (int i = 0; i < num_outputs(); ++i) {
     const fb::Tensor& output = OutputTensor(i);
+    shared_.has_quantized_activations |= IsQuantized(output);
+    shared_.has_hybrid_products |=
+        output.type() == fb::TensorType::FLOAT32 && Has(1) && IsQuantized(InputTensor(1));
     bool needs_rounding = IsQuantized(output) && !rule.moves;
     for (int input = 0; input < num_inputs() && IsQuantized(output) && !needs_rounding; ++input)
       needs_rounding = Has(input) && IsQuantized(InputTensor(input)) &&

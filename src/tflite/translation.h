@@ -22,6 +22,8 @@ struct Shared {
   std::set<int> initializers{};  // The subgraphs to run once, on loading.
   bool keeps_state = false;
   bool has_recurrent_state = false;
+  bool has_hybrid_products = false;  // Of floats by int8 weights.
+  bool has_quantized_activations = false;
   std::vector<std::pair<Attrs, Shape>> kept_states{};  // The variables that hold it.
 };
 
@@ -65,6 +67,8 @@ class Translation : public Builder {
   Output ScalarIn(int input) { return Reshape(In(input), {}); }
   // The input with its axes in this order. Weights are reordered now, to be kept only once.
   Output Permuted(int input, const Dims& order);
+  // Some of an input's elements. A table of bytes stays one, and only they are widened.
+  Output Picked(int table, FunctionRef<Output(Output)> pick);
   // Throws UNIMPLEMENTED unless the input is a constant.
   Tensor ConstantIn(int input);
 
@@ -80,7 +84,7 @@ class Translation : public Builder {
 
  private:
   void Translate();
-  Tensor ValueOfInput(int input) const;
+  Tensor ValueOfInput(int input, const Dims& order = {}) const;
   Output Steps(Output real, const fb::Tensor& as);
   Output Rounded(Output real, const fb::Tensor& as);
 

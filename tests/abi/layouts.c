@@ -196,5 +196,8 @@ int main(void) {
   AT(AB_FitProgress, history);
   AT(AB_FitProgress, num_epochs);
   AT(AB_FitProgress, best_epoch);
+  AT(AB_QuantizeOutcome, layers);
+  AT(AB_QuantizeOutcome, quantized_layers);
+  AT(AB_QuantizeOutcome, error);
   return 0;
 }

@@ -48,6 +48,12 @@ inline Tensor Filled(const Shape& shape, float value) {
   return tensor;
 }
 
+inline Tensor Waves(const Shape& shape, double step = 1.7) {
+  const Tensor tensor = Filled(shape, 0);
+  for (double i = 0; float& x : tensor.values<float>()) x = static_cast<float>(std::sin(i += step));
+  return tensor;
+}
+
 inline Tensor Diagonal(int64_t size, float value) {
   const Tensor matrix = Filled({size, size}, 0);
   for (int64_t i = 0; i < size; ++i) matrix.values<float>()[i * size + i] = value;

@@ -54,6 +54,24 @@ INSTANTIATE_TEST_SUITE_P(All, Tflite,
                                          "rnn_both_ways", "old_hybrid", "dilated"),
                          [](const auto& each) { return each.param; });
 
+// They differ from float32's results in their last bits, or by the rounding of their inputs.
+TEST(TfliteInIntegers, IsAsNearToTheInterpreterAsItsRoundingAllows) {
+  const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
+  for (const std::string name : {"wide_dynamic", "wide_int8"}) {
+    const auto run = [&](const std::string& precision) {
+      const Signature signature =
+          Model(kTfliteData + name + ".tflite", {.precision = precision}).signature();
+      return *signature.Run({{"x", runs.at(name + "/0/x")}}).begin();
+    };
+    const auto [output, got] = run("");
+    EXPECT_TRUE(Near(got, runs.at(name + "/0/y/" + output), 0.03F)) << name;
+    EXPECT_TRUE(Near(got, run("f32").second, 0.03F)) << name;
+  }
+  const Signature whole = Model(kTfliteData + "wide_int8.tflite").signature();
+  const std::string plan = whole.Explain({{"x", runs.at("wide_int8/0/x")}});
+  EXPECT_NE(plan.find("input_scale"), plan.rfind("input_scale")) << plan;
+}
+
 TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {
   const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
   for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways"}) {

@@ -74,6 +74,16 @@ TEST_F(Fusion, FindsRectifiersInAnySpelling) {
   EXPECT_EQ(Steps(Apply("Maximum", {x_, x_ * 2.F}), {3, 5}), "_Elementwise");
 }
 
+TEST_F(Fusion, FindsAQuantizedModelsRounding) {
+  const auto rounded = [](Term x) {
+    return Apply("Maximum", {Apply("Minimum", {Of("Rint", x * 4.F), 30.F}), -3.F}) * 0.25F;
+  };
+  EXPECT_EQ(Steps(rounded(x_), {30, 5}), "_Activation");
+  EXPECT_EQ(Steps(rounded(Of("Relu", x_)), {30, 5}), "_Activation");
+  EXPECT_EQ(Steps(rounded(Of("Relu6", Of("Exp", x_ * 3.F))), {30, 5}), "_Elementwise _Activation");
+  EXPECT_EQ(Steps(rounded(Of("Relu", Dense(x_))), {3, 4}), "_Dense");
+}
+
 TEST_F(Fusion, GroupsElementwiseSteps) {
   const Term gate = Of("Sigmoid", x_);
   const Term y = Apply("LeakyRelu", {gate * R({7, 3}) + (1.F - gate) * Of("Tanh", x_) - R({3})});

@@ -32,6 +32,7 @@ READERS = [
     "image",
     "media",
     "tfrecord",
+    "cache",
 ]
 SEEDING = threading.Lock()  # Two targets share the converted models.
 
@@ -104,6 +105,7 @@ def seeds(target, scratch):
         "[[1,2],[3,4]]",
     ]
     return {
+        "cache": lambda: [bytes(i) + b"\1" for i in range(0, 80, 4)] + [bytes(1)],
         "checkpoint": lambda: (
             files(DATA / "checkpoints", "v[12][-.][0i]*") + files(DIGITS, "model/*/*.index")
         ),

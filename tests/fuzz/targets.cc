@@ -9,6 +9,7 @@
 #include "anabranch/cpp/checkpoint.h"
 #include "data/formats/formats.h"
 #include "data/formats/open.h"
+#include "format/cache/weight_cache.h"
 #include "format/media/image.h"
 #include "format/media/npy.h"
 #include "format/media/wav.h"
@@ -119,10 +120,27 @@ void Image(std::string_view bytes) {
   bytes.starts_with('G') ? ab::DecodeGif(bytes, false) : ab::DecodeBmp(bytes, 0);
 }
 
+// The bytes are the bits to flip in a good entry, from its end.
+void CacheEntry(std::string_view bytes) {
+  const fs::path folder = fs::path(Written("cache/kept", "")).parent_path();
+  ab::WeightCache cache(folder, 1 << 20);
+  cache.Store("key", std::as_bytes(std::span("weights")));
+  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    if (file.path().extension() != ".weights") continue;
+    std::string entry = ab::ReadFile(ab::Path::OfHost(file.path()));
+    entry.insert(0, std::max(entry.size(), bytes.size()) - entry.size(), '\0');
+    std::transform(bytes.begin(), bytes.end(), entry.rbegin(), entry.rbegin(),
+                   std::bit_xor<char>());
+    std::ofstream(file.path(), std::ios::binary) << entry;
+  }
+  if (const auto entry = cache.Find("key")) entry->Verify();
+}
+
 }  // namespace
 
 const std::map<std::string, Target>& Targets() {
   static const std::map<std::string, Target> targets = {
+      {"cache", CacheEntry},
       {"checkpoint", Checkpoint},
       {"csv",
        [](std::string_view bytes) {

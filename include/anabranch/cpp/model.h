@@ -159,6 +159,7 @@ struct ModelOptions {
   bool (*is_interrupted)(void*) = nullptr;  // It is given null.
   std::vector<std::string> inputs{};
   bool keeps_state = false;
+  std::string precision{};
 };
 
 // A SavedModel, a TFLite model or a frozen graph. Copies are the same model.
@@ -176,6 +177,8 @@ class Model {
     for (const std::string& name : options.outputs) AB_ModelOptionsAddOutput(chosen, name.c_str());
     for (const std::string& name : options.inputs) AB_ModelOptionsAddInput(chosen, name.c_str());
     AB_ModelOptionsSetKeepState(chosen, options.keeps_state);
+    if (!options.precision.empty())
+      detail::Call(AB_ModelOptionsSetPrecision, chosen, options.precision.c_str());
     for (const std::string& pass : options.disabled_passes) {
       detail::Call(AB_ModelOptionsDisablePass, chosen, pass.c_str());
     }

@@ -7,6 +7,7 @@
 #include "capi/eager/types.h"
 #include "capi/graph/types.h"
 #include "format/bytes/crc32c.h"
+#include "format/cache/weight_cache.h"
 #include "format/media/npy.h"
 
 using namespace ab;
@@ -39,6 +40,10 @@ void AB_SessionOptionsSetRestricted(TF_SessionOptions* options, bool is_restrict
 }
 
 void AB_SetMemoryLimit(size_t bytes) { SetMemoryLimit(bytes); }
+
+void AB_SetWeightCache(const char* folder, size_t most_bytes) {
+  Guard(nullptr, [&] { WeightCache::SetCurrent(std::string(Text(folder)), most_bytes); });
+}
 
 TF_Tensor* AB_NewTensorOver(TF_DataType c_type, const int64_t* dims, int num_dims, void* data,
                             void (*release)(void* argument), void* argument, TF_Status* status) {

@@ -45,6 +45,13 @@ void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state) {
   options->keeps_state = keeps_state;
 }
 
+void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
+                                 TF_Status* status) {
+  Guard(status, [&] {
+    NotNull(options, "`options`").compile.precision = ab::ParsePrecision(Text(precision));
+  });
+}
+
 void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass, TF_Status* status) {
   Guard(status, [&] { NotNull(options, "`options`").compile.Disable(Text(pass)); });
 }

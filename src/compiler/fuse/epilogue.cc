@@ -5,6 +5,7 @@
 #include "compiler/fuse/affine.h"
 #include "compiler/fuse/contraction.h"
 #include "compiler/fuse/fusions.h"
+#include "compiler/fuse/rounding.h"
 
 namespace ab::fuse {
 namespace {
@@ -132,6 +133,20 @@ bool Extend(const Rewriter& rewriter, const Step& step, Epilogue& epilogue) {
   return !epilogue.activation.empty();
 }
 
+// False if the precision leaves the head in float32.
+bool AllowNarrowing(const Rewriter& rewriter, Head& head) {
+  if (rewriter.precision() == Precision::kFloat32 || !rewriter.fact(head.weights).value)
+    return false;
+  const std::optional<compute::ByteGrid> grid = ByteGridOf(rewriter, head.input);
+  if (!grid && rewriter.precision() == Precision::kExactInt8) return false;
+  head.attrs.Set("precision", static_cast<int64_t>(rewriter.precision()));
+  if (grid) {
+    head.attrs.Set("input_scale", grid->scale);
+    head.attrs.Set("input_zero", int64_t{grid->zero});
+  }
+  return true;
+}
+
 void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<const Step*>& taken) {
   Epilogue epilogue{Affine::Identity(head.channels)};
   epilogue.last = &step;
@@ -141,7 +156,7 @@ void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<cons
     taken.insert(epilogue.last = next);
   }
   // Even a bare convolution is rewritten, so that it can join a chain.
-  if (epilogue.last == &step && head.op == "_Dense") return;
+  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense") return;
 
   Values inputs = {head.input, head.weights};
   if (head.reshaped) {

@@ -10,10 +10,11 @@ namespace {
 
 // Each may build on those before it.
 constexpr std::array kFusions = {
-    fuse::CancelTransposes,      fuse::FuseDilations,         fuse::FuseRectifiers,
-    fuse::FuseActivations,       fuse::FuseLayerNorms,        fuse::FuseAttention,
-    fuse::FusePoolPadding,       fuse::MoveTrainedScales,     fuse::FuseEpilogues,
-    fuse::FuseConvolutionChains, fuse::WidenThinConvolutions, fuse::FuseElementwise,
+    fuse::CancelTransposes, fuse::FuseDilations,         fuse::FuseRoundings,
+    fuse::FuseRectifiers,   fuse::FuseActivations,       fuse::FuseLayerNorms,
+    fuse::FuseAttention,    fuse::FusePoolPadding,       fuse::MoveTrainedScales,
+    fuse::FuseEpilogues,    fuse::FuseConvolutionChains, fuse::WidenThinConvolutions,
+    fuse::FuseElementwise,
 };
 
 // Fusions take for granted that the shapes are right, and an error should name the model's own op.
@@ -23,13 +24,13 @@ bool HasFailingStep(const Program& program) {
 
 }  // namespace
 
-void Fuse(Program& program) {
-  ForEachProgram(program, [](Program& each) {
+void Fuse(Program& program, Precision precision) {
+  ForEachProgram(program, [&](Program& each) {
     if (HasFailingStep(each)) return;
     fuse::HoistInputProjections(each);
     std::optional<fuse::Rewriter> rewriter;
     for (const auto fusion : kFusions) {
-      if (!rewriter) rewriter.emplace(each);
+      if (!rewriter) rewriter.emplace(each, precision);
       fusion(*rewriter);
       if (rewriter->Commit()) rewriter.reset();
     }

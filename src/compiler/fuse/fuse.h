@@ -3,10 +3,11 @@
 #pragma once
 
 #include "compiler/program.h"
+#include "framework/precision.h"
 
 namespace ab {
 
 // Runs every fusion, in bodies too.
-void Fuse(Program& program);
+void Fuse(Program& program, Precision precision);
 
 }  // namespace ab

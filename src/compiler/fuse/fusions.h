@@ -11,6 +11,9 @@ void CancelTransposes(Rewriter& rewriter);
 // A convolution between SpaceToBatchND and BatchToSpaceND, to a dilated one.
 void FuseDilations(Rewriter& rewriter);
 
+// The arithmetic that rounds to a quantized tensor's steps, with a ReLU before it, to _Activation.
+void FuseRoundings(Rewriter& rewriter);
+
 // Leaky and parametric ReLUs, from their arithmetic, to one step.
 void FuseRectifiers(Rewriter& rewriter);
 
@@ -30,7 +33,8 @@ void FusePoolPadding(Rewriter& rewriter);
 void MoveTrainedScales(Rewriter& rewriter);
 
 // A matrix product or a convolution with the padding before it and the scale, bias, residual and
-// activation after it, to _Dense, _Conv2D or _DepthwiseConv2D.
+// activation after it, to _Dense, _Conv2D or _DepthwiseConv2D. Those with constant weights get the
+// precision.
 void FuseEpilogues(Rewriter& rewriter);
 
 // A depthwise convolution with the pointwise ones around it, to _ConvChain.

@@ -41,8 +41,9 @@ bool Multiply(const Rewriter& rewriter, const Step& step, int depth, Product& pr
 
 }  // namespace
 
-Rewriter::Rewriter(Program& program)
+Rewriter::Rewriter(Program& program, Precision precision)
     : program_(program),
+      precision_(precision),
       producers_(program.values.size()),
       readers_(program.values.size()),
       reader_counts_(program.values.size()) {

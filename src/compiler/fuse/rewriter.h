@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/program.h"
+#include "framework/precision.h"
 
 namespace ab::fuse {
 
@@ -15,7 +16,9 @@ namespace ab::fuse {
 // Steps that are targets or have effects are invisible, and so never fused.
 class Rewriter {
  public:
-  explicit Rewriter(Program& program);
+  explicit Rewriter(Program& program, Precision precision = Precision::kFloat32);
+
+  Precision precision() const { return precision_; }
 
   // The visible steps, in order.
   const std::vector<const Step*>& steps() const { return visible_; }
@@ -58,6 +61,7 @@ class Rewriter {
   std::vector<Step> TakeEmitted(const Step& place);
 
   Program& program_;
+  Precision precision_;
   std::vector<const Step*> visible_;
   std::vector<const Step*> producers_;
   std::vector<SmallVector<const Step*, 2>> readers_;  // The visible ones.

@@ -174,13 +174,21 @@ bool MultiplyIfOneTile(const Matrix<float>& a, const RightOperand& b, const Dest
 }  // namespace
 
 PackedMatrices::PackedMatrices(int64_t count, int64_t rows, int64_t columns, Lifetime lifetime)
-    : rows_(rows), columns_(columns), matrix_size_(PackedSize(rows, columns)) {
-  const size_t bytes = ByteCount(CheckedMultiply(count, matrix_size_), sizeof(float));
-  // The heap gives the next run the same pages again.
-  memory_ = lifetime == Lifetime::kShort
-                ? std::shared_ptr<void>(AllocateAligned(bytes), FreeAligned)
-                : AllocateOnHugePages(bytes);
-}
+    : rows_(rows),
+      columns_(columns),
+      matrix_size_(PackedSize(rows, columns)),
+      bytes_(ByteCount(CheckedMultiply(count, matrix_size_), sizeof(float))),
+      // The heap gives the next run the same pages again.
+      memory_(lifetime == Lifetime::kShort
+                  ? std::shared_ptr<void>(AllocateAligned(bytes_), FreeAligned)
+                  : AllocateOnHugePages(bytes_)) {}
+
+PackedMatrices::PackedMatrices(PackedBlock block)
+    : rows_(block.sizes[0]),
+      columns_(block.sizes[1]),
+      matrix_size_(PackedSize(rows_, columns_)),
+      bytes_(block.bytes),
+      memory_(std::move(block.memory)) {}
 
 PackedMatrices::PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)> source,
                                Lifetime lifetime)

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "compute/simd/epilogue.h"
 #include "compute/simd/matrix.h"
+#include "compute/simd/packed_block.h"
 
 namespace ab::compute {
 
@@ -34,6 +35,9 @@ class PackedMatrices {
   PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)> source,
                  Lifetime lifetime = Lifetime::kLong);
 
+  explicit PackedMatrices(PackedBlock block);
+  PackedBlock block() const { return {memory_, bytes_, {rows_, columns_}}; }
+
   // Sets the rows of a matrix from `row` on. On this thread.
   void SetRows(int64_t index, int64_t row, const Matrix<float>& values);
 
@@ -52,6 +56,7 @@ class PackedMatrices {
   int64_t rows_;
   int64_t columns_;
   int64_t matrix_size_;
+  size_t bytes_;
   std::shared_ptr<void> memory_;
 };
 

@@ -274,6 +274,12 @@ HWY_INLINE V ShiftedSin(D d, V x) {
   return hn::Xor(hn::IfThenElse(is_odd, cos, sin), sign);
 }
 
+template <class D, class V>
+HWY_INLINE V Rounded(D d, V x, const Rounding& rounding) {
+  const V steps = hn::Round(hn::Mul(x, hn::Set(d, rounding.inverse)));
+  return hn::Mul(Clamp(d, steps, rounding.least, rounding.greatest), hn::Set(d, rounding.scale));
+}
+
 // `alpha` is Activation::alpha in every lane.
 template <Activation::Kind kKind, class D, class V>
 HWY_INLINE V ActivateAs([[maybe_unused]] D d, V x, [[maybe_unused]] V alpha) {
@@ -321,7 +327,7 @@ HWY_INLINE decltype(auto) WithKind(Activation::Kind kind, const F& function) {
     case kHardSwish: return function.template operator()<kHardSwish>();
     case kGelu: return function.template operator()<kGelu>();
     case kGeluTanh: return function.template operator()<kGeluTanh>();
-    case kNone: break;
+    case kNone: case kRound: break;  // The second has more parameters. See Rounded.
   }
   // clang-format on
   return function.template operator()<kNone>();

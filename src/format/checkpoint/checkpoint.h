@@ -39,6 +39,9 @@ class Checkpoint {
 
   const std::map<std::string, Entry>& entries() const { return entries_; }
 
+  // V2's large tensors then come from the process's weight cache, if it has one, when first read.
+  void UseWeightCache() { uses_weight_cache_ = true; }
+
   // Each throws NOT_FOUND for a name that the checkpoint lacks.
   const Entry& entry(const std::string& name) const;
   Tensor Read(const std::string& name) const;
@@ -56,6 +59,7 @@ class Checkpoint {
   explicit Checkpoint(Path path) : path_(std::move(path)) {}
 
   const Path& path() const { return path_; }
+  bool uses_weight_cache() const { return uses_weight_cache_; }
   // Throws INVALID_ARGUMENT if the slice is at odds with those that the name has already.
   void AddSlice(const std::string& name, DType dtype, const TensorSlice& slice);
 
@@ -64,6 +68,7 @@ class Checkpoint {
  private:
   Path path_;
   std::map<std::string, Entry> entries_;
+  bool uses_weight_cache_ = false;
 };
 
 // A tensor to save, or one slice of it.

@@ -1,5 +1,4 @@
-// Tensors are read into their own memory and never mapped, so that nothing done to the files later
-// can affect them.
+// The files are read and never mapped, so that nothing done to them later can affect a tensor.
 #include <sys/mman.h>
 
 #include <mutex>
@@ -10,6 +9,7 @@
 #include "format/bytes/damage.h"
 #include "format/bytes/raw_elements.h"
 #include "format/bytes/wire.h"
+#include "format/checkpoint/cached_tensor.h"
 #include "format/checkpoint/formats.h"
 #include "format/checkpoint/sorted_table.h"
 
@@ -108,22 +108,46 @@ class V2Checkpoint final : public Checkpoint {
   }
 
   // Opened on first use, since only those that hold a wanted tensor need to exist.
-  const InputFile& Shard(int id) const {
+  const std::shared_ptr<const InputFile>& Shard(int id) const {
     const std::lock_guard lock(mutex_);
     if (const auto open = shards_.find(id); open != shards_.end()) return open->second;
-    InputFile file(ShardPath(path(), id, index_.header.num_shards()));
-    RefuseGitLfsPointer(file.path(), file.ReadAt(0, std::min<int64_t>(file.size(), 32)));
+    auto file = std::make_shared<InputFile>(ShardPath(path(), id, index_.header.num_shards()));
+    RefuseGitLfsPointer(file->path(), file->ReadAt(0, std::min<int64_t>(file->size(), 32)));
     return shards_.emplace(id, std::move(file)).first->second;
   }
 
+  std::optional<CachedTensor> AsCached(const Piece& piece) const {
+    const schema::BundleEntryProto& place = Locate(piece);
+    const DType dtype = piece.entry->dtype;
+    if (!IsPlain(dtype) || dtype == DType::kBool || place.size() < WeightCache::kFewestBytes)
+      return std::nullopt;
+    return CachedTensor(Shard(place.shard_id()), place.offset(), place.crc32c(), dtype,
+                        piece.slice->shape());
+  }
+
   std::vector<Tensor> ReadPieces(std::span<const Piece> pieces) const override {
+    const auto cache = uses_weight_cache() ? WeightCache::Current() : nullptr;
+    if (!cache) return ReadFromFiles(pieces);
+    std::vector<Tensor> tensors;
+    for (const Piece& piece : pieces) {
+      const std::optional<CachedTensor> cached = AsCached(piece);
+      Tensor& tensor = tensors.emplace_back(cached ? cached->Find(*cache) : Tensor());
+      if (tensor) continue;
+      tensor = std::move(ReadFromFiles({&piece, 1}).front());
+      if (Tensor mapped = cached ? cached->Store(*cache, tensor) : Tensor())
+        tensor = std::move(mapped);
+    }
+    return tensors;
+  }
+
+  std::vector<Tensor> ReadFromFiles(std::span<const Piece> pieces) const {
     std::vector<Tensor> tensors(pieces.size());
     std::vector<const schema::BundleEntryProto*> places(pieces.size());
     std::vector<uint32_t> crcs(pieces.size());
     std::vector<Segment> segments;
     for (size_t i = 0; i < pieces.size(); ++i) {
       const schema::BundleEntryProto& place = *(places[i] = &Locate(pieces[i]));
-      const InputFile& file = Shard(place.shard_id());
+      const InputFile& file = *Shard(place.shard_id());
       file.RequireRange(place.offset(), place.size());
       if (pieces[i].entry->dtype == DType::kString) {
         const std::string bytes = file.ReadAt(place.offset(), place.size());
@@ -147,7 +171,7 @@ class V2Checkpoint final : public Checkpoint {
         throw DataLoss(
             "'{}' is damaged, or is not from the same save as its index: '{}' fails its checksum. "
             "Copy the checkpoint again.",
-            Shard(places[i]->shard_id()).path(), *pieces[i].name);
+            Shard(places[i]->shard_id())->path(), *pieces[i].name);
       }
       NormalizeBools(tensors[i]);
       tensors[i].AllowShelving();
@@ -157,7 +181,7 @@ class V2Checkpoint final : public Checkpoint {
 
   const BundleIndex index_;
   mutable std::mutex mutex_;
-  mutable std::map<int, InputFile> shards_;
+  mutable std::map<int, std::shared_ptr<const InputFile>> shards_;
 };
 
 }  // namespace

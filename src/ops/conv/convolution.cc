@@ -2,7 +2,8 @@
 
 #include "compute/conv/plain_loops.h"
 #include "compute/conv/transposed_convolution.h"
-#include "framework/derived.h"
+#include "framework/packed_constant.h"
+#include "ops/product/narrow.h"
 
 namespace ab {
 namespace {
@@ -20,18 +21,20 @@ std::shared_ptr<const compute::PackedFilter> PackIfConstant(const ConvShape& sha
                                                             const Tensor* filter) {
   if (filter == nullptr) return nullptr;
   const compute::ConvAlgorithm algorithm = compute::ChooseAlgorithm(shape);
-  return Derive<compute::PackedFilter>(
-      *filter, fmt::format("algorithm {}, {} groups", static_cast<int>(algorithm), shape.groups),
-      [&] {
-        const auto* values = static_cast<const float*>(filter->address());
-        compute::PackedFilter packed{};
-        filter->Shelve([&]() -> Buffer::Restore {
-          packed = compute::PackFilter(shape, algorithm, values);
-          if (algorithm != compute::ConvAlgorithm::kGemm) return nullptr;
-          return [=] { compute::UnpackFilter(shape, packed, values); };
-        });
-        return packed;
-      });
+  const auto over = [algorithm](compute::PackedBlock block) {
+    return compute::PackedFilter{algorithm, compute::PackedMatrices(std::move(block))};
+  };
+  if (algorithm == compute::ConvAlgorithm::kDepthwise)
+    return std::make_shared<const compute::PackedFilter>(PackFilter(shape, algorithm, nullptr));
+  const auto* values = static_cast<const float*>(filter->address());
+  std::function<void(compute::PackedBlock)> unpack;
+  if (algorithm == compute::ConvAlgorithm::kGemm)
+    unpack = [=](compute::PackedBlock block) {
+      UnpackFilter(shape, over(std::move(block)), values);
+    };
+  return std::make_shared<const compute::PackedFilter>(over(PackConstant(
+      *filter, fmt::format("filter {}, {} groups", static_cast<int>(algorithm), shape.groups),
+      [&] { return PackFilter(shape, algorithm, values).matrices->block(); }, unpack)));
 }
 
 }  // namespace
@@ -84,6 +87,7 @@ double Convolution::Flops(const Shape& input, const Shape& filter) const {
 
 Kernel Convolution::PrepareForward(const Site& site) const {
   const ConvShape shape = Describe(site.shape(0), site.shape(1));
+  if (Kernel narrow = PrepareNarrow(site, shape)) return narrow;
   return ForArithmeticType(site.dtype(0), [&]<class T>() -> Kernel {
     if constexpr (std::is_same_v<T, float>) {
       return [prepared = PreparedConvolution(site, shape), layout = layout()](Call& call) {
@@ -106,9 +110,10 @@ Kernel Convolution::PrepareTransposed(const Site& site) const {
   const ConvShape shape = Describe(site.output_shape(0), site.shape(1));
   std::shared_ptr<const compute::PackedMatrices> packed;
   if (const Tensor* filter = site.constant(1); filter && filter->dtype() == DType::kFloat) {
-    packed = Derive<compute::PackedMatrices>(
-        *filter, fmt::format("transposed, {} groups", shape.groups),
-        [&] { return compute::PackTransposedFilter(shape, filter->data<float>()); });
+    const auto* values = static_cast<const float*>(filter->address());
+    packed = std::make_shared<const compute::PackedMatrices>(PackConstant(
+        *filter, fmt::format("transposed filter, {} groups", shape.groups),
+        [&] { return PackTransposedFilter(shape, values).block(); }, nullptr));
   }
   return ForArithmeticType(site.dtype(1), [&]<class T>() -> Kernel {
     return [shape, layout = layout(), packed](Call& call) {

@@ -48,6 +48,7 @@ void RestoreShape(Inference& c) {
 
 void Restore(Call& call) {
   const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(call.PathIn(0));
+  checkpoint->UseWeightCache();
   std::vector<Checkpoint::Request> requests(call.num_outputs());
   for (int i = 0; i < call.num_outputs(); ++i) {
     auto& [name, slice] = requests[i];

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/threads.h"
+#include "framework/fused_epilogue.h"
 #include "ops/math/formula.h"
 
 namespace ab {
@@ -109,11 +110,12 @@ const Op kSoftsignGrad =
 
 // What the compiler makes of the several ops that spell out a GELU or a swish.
 const Op kFusedActivation =
-    Define("_Activation(x: float) -> (y: float) where activation: string; alpha: float = 0")
+    Define(
+        "_Activation(x: float) -> (y: float) where activation: string; alpha: float = 0; rounding: "
+        "list(float) = []")
         .Shape(SameShape)
         .Prepare([](const Site& site) -> Kernel {
-          const compute::Activation activation = compute::ParseActivation(
-              site.attrs().GetString("activation"), site.attrs().GetFloat("alpha"));
+          const compute::Activation activation = ActivationOf(site.attrs());
           return [activation](Call& call) {
             ParallelFor(call.input(0).size(), 1, [&](int64_t begin, int64_t end) {
               compute::Activate(activation, call.input(0).data<float>() + begin,

@@ -4,6 +4,7 @@
 #include "compute/gemm/gemm_kernel.h"
 #include "framework/fused_epilogue.h"
 #include "framework/op.h"
+#include "ops/product/narrow.h"
 #include "ops/product/product.h"
 
 namespace ab {
@@ -215,18 +216,21 @@ const Op kPackWeights =
 Kernel PrepareDense(const Site& site) {
   const Shape& input = site.shape(0);
   const Factor weights(site, Batch::kNone, 1);
+  const int64_t rows = input.num_elements(0, input.rank() - 1);
   if (site.attrs().GetBool("is_packed")) {
     RequireWholeVectors(weights.columns);
-    return [rows = input.num_elements(0, input.rank() - 1),
-            epilogue = FusedEpilogue(site)](Call& call) {
+    return [rows, epilogue = FusedEpilogue(site)](Call& call) {
       const Tensor& b = call.input(1);
       compute::Gemm({call.input(0).data<float>(), rows, b.dim(0)},
                     {{b.data<float>(), b.dim(0), b.dim(1)}, true},
                     {call.output(0).data<float>(), b.dim(1), epilogue.Of(call)});
     };
   }
+  if (Kernel narrow =
+          PrepareNarrow(site, {{rows}, weights.rows, weights.columns}, weights.transposed))
+    return narrow;
   PreparedProduct product({.batch = {},
-                           .rows = input.num_elements(0, input.rank() - 1),
+                           .rows = rows,
                            .depth = weights.rows,
                            .columns = weights.columns,
                            .a = {{}, weights.rows},

@@ -1,10 +1,8 @@
 #include "ops/product/product.h"
 
-#include <optional>
-
 #include "base/threads.h"
 #include "compute/conv/plain_loops.h"
-#include "framework/derived.h"
+#include "framework/packed_constant.h"
 
 namespace ab {
 namespace {
@@ -104,24 +102,19 @@ void PreparedProduct::Pack(const Tensor& b) {
     }
     return Matrix<float>{values + offset, p.depth, p.columns, p.b.row, p.b.column};
   };
-  packed_ =
-      Derive<compute::PackedMatrices>(b,
-                                      fmt::format("{} by {}, {} by {}, {} by {}", distinct, strides,
-                                                  p.depth, p.b.row, p.columns, p.b.column),
-                                      [&] {
-                                        const int64_t count = distinct.num_elements();
-                                        std::optional<compute::PackedMatrices> packed;
-                                        b.Shelve([&]() -> Buffer::Restore {
-                                          packed.emplace(count, matrix);
-                                          if (count * p.depth * p.columns != b.size())
-                                            return nullptr;
-                                          return [=] {
-                                            for (int64_t i = 0; i < count; ++i)
-                                              packed->Unpack(i, matrix(i));
-                                          };
-                                        });
-                                        return *packed;
-                                      });
+  const int64_t count = distinct.num_elements();
+  std::function<void(compute::PackedBlock)> unpack;
+  if (count * p.depth * p.columns == b.size()) {
+    unpack = [=](compute::PackedBlock block) {
+      const compute::PackedMatrices packed(std::move(block));
+      for (int64_t i = 0; i < count; ++i) packed.Unpack(i, matrix(i));
+    };
+  }
+  packed_ = std::make_shared<const compute::PackedMatrices>(PackConstant(
+      b,
+      fmt::format("matrices {} by {}, {} by {}, {} by {}", distinct, strides, p.depth, p.b.row,
+                  p.columns, p.b.column),
+      [&] { return compute::PackedMatrices(count, matrix).block(); }, unpack));
 }
 
 PreparedProduct::Offsets PreparedProduct::OffsetsOf(int64_t index) const {

@@ -128,6 +128,7 @@ std::map<std::string, SignatureDef> Model::Load(const ModelOptions& options) {
     return {};
   }
   tflite::Imported imported = tflite::Import(source_.path, graph, options.keeps_state);
+  session_->set_default_precision(imported.precision);
   has_recurrent_state_ = imported.has_recurrent_state;
   init_op_ = imported.init_op;
   RunInitOp(*session_, init_op_, {});

@@ -88,6 +88,7 @@ class Model {
   bool has_recurrent_state() const { return has_recurrent_state_; }
   void ResetState() const;
 
+  Session& session() const { return *session_; }
   // Where it was found.
   const ModelPath& source() const { return source_; }
   // Whether nothing has happened to it, or can, that loading it again would undo.

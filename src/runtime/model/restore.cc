@@ -36,8 +36,9 @@ void ReadInto(std::span<const Tensor> handles, std::span<const Checkpoint::Reque
               const SavedModel& model, Session& session) {
   if (requests.empty()) return;
   const ScopedThreadLimit limit(session.thread_limit());
-  const std::vector<Tensor> values =
-      Checkpoint::Open({model.checkpoint_prefix, session.files()})->Read(requests);
+  const auto checkpoint = Checkpoint::Open({model.checkpoint_prefix, session.files()});
+  checkpoint->UseWeightCache();
+  const std::vector<Tensor> values = checkpoint->Read(requests);
   for (size_t i = 0; i < values.size(); ++i) handles[i].object<Variable>().Assign(values[i]);
 }
 

@@ -93,6 +93,7 @@ Session::Session(std::shared_ptr<Graph> graph, const Config& config, CompileOpti
       compile_options_(std::move(options)),
       thread_limit_(ConfiguredThreads(config)),
       files_(FilesOf(config, folder_)) {
+  if (!compile_options_.precision) compile_options_.precision = PrecisionOfEnvironment();
   resources_->origin = {config.bytes,
                         [library = graph_->functions()] { return library->Serialize(); }};
 }
@@ -111,6 +112,13 @@ void Session::Run(const Request& request, std::span<const Tensor> inputs, std::s
   } catch (const Error& error) {
     throw WithWrongFeedNamed(error, *graph_, request.feeds, inputs);
   }
+}
+
+void Session::Run(CompiledProgram& program, std::span<const Tensor> inputs,
+                  std::span<Tensor> outputs) {
+  const std::shared_ptr<Resources> held = resources();
+  const ScopedThreadLimit limit(thread_limit_);
+  program.Run(inputs, outputs, EnvironmentFor(*held, {}));
 }
 
 void Session::RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs,

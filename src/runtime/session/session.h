@@ -30,6 +30,9 @@ class Session {
   void Run(const Request& request, std::span<const Tensor> inputs, std::span<Tensor> outputs,
            const RunOptions& options = {}, Profile* profile = nullptr);
 
+  // A program that was compiled for resources().
+  void Run(CompiledProgram& program, std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
   // Compiles a program, runs it with this session's variables, and keeps nothing. If the session is
   // restricted, it may write to `output_folder` in place of reading the model's.
   void RunOnce(Program program, std::span<const Tensor> inputs, std::span<Tensor> outputs,
@@ -61,6 +64,10 @@ class Session {
   const std::shared_ptr<Graph>& graph() const { return graph_; }
   const Config& config() const { return config_; }
   const CompileOptions& compile_options() const { return compile_options_; }
+  // Unless the options or the environment have chosen one. Only before the first run.
+  void set_default_precision(Precision precision) {
+    compile_options_.precision = compile_options_.precision.value_or(precision);
+  }
   int thread_limit() const { return thread_limit_; }
   // Throws CANCELLED once the session is closed.
   std::shared_ptr<Resources> resources();
@@ -73,7 +80,7 @@ class Session {
 
   const std::shared_ptr<Graph> graph_;
   const Config config_;
-  const CompileOptions compile_options_;
+  CompileOptions compile_options_;
   const int thread_limit_;
   Cancellation closed_{config_.is_interrupted};
   std::string folder_;

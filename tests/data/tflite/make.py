@@ -124,6 +124,12 @@ def classifier(x):
     return make.Dense(10, "softmax")(make.Flatten()(make.AvgPool2D()(x)))
 
 
+def wide_layers(x):
+    """Large enough for the integer kernels."""
+    x = keras.layers.Conv2D(33, 2, padding="same", activation="relu", bias_initializer="normal")(x)
+    return keras.layers.Dense(40)(keras.layers.Flatten()(x))
+
+
 def stateful():
     module = tf.Module()
     module.total = tf.Variable([1.0, 2.0])
@@ -287,6 +293,17 @@ def models():
     yield (
         "int8_pixels",
         from_keras(keras.layers.MaxPool2D(1), (6, 5, 3), **shrink, **pixels, **whole),
+    )
+    wide = (4, 4, 96)
+    yield "wide_dynamic", from_keras(wide_layers, wide, **shrink)
+    yield (
+        "wide_int8",
+        from_keras(
+            wide_layers,
+            wide,
+            **shrink,
+            representative_dataset=lambda: ([floats(1, *wide)] for _ in range(20)),
+        ),
     )
 
 

@@ -1,0 +1,99 @@
+#include "compiler/fuse/rounding.h"
+
+#include <cmath>
+
+#include "compiler/fuse/fusions.h"
+#include "framework/fused_epilogue.h"
+#include "ops/quantize/levels.h"
+
+namespace ab::fuse {
+namespace {
+
+// Zero is on every grid, so padding may be added.
+bool KeepsElements(const Rewriter& rewriter, const Step& step) {
+  return rewriter.IsReshape(step) || step.Is("Pad") || step.Is("MaxPool") || step.Is("Transpose") ||
+         step.Is("StridedSlice") || step.Is("Slice");
+}
+
+// If `value` is `op` of something and a constant: that constant. `value` then becomes the
+// something.
+std::optional<float> TakeScalarOp(const Rewriter& rewriter, std::string_view op, ValueId& value) {
+  const Step* step = rewriter.Producer(value, op);
+  if (step == nullptr || rewriter.shape(step->inputs[1]).rank() != 0) return std::nullopt;
+  const std::optional<float> scalar = rewriter.Scalar(step->inputs[1]);
+  if (scalar) value = step->inputs[0];
+  return scalar;
+}
+
+bool IsUsualScale(std::optional<float> scale) { return scale > 0x1p-100F && scale < 0x1p100F; }
+bool IsWholeBound(std::optional<float> bound) { return bound && *bound == std::floor(*bound); }
+
+// `value` becomes what is rounded.
+std::optional<compute::Rounding> TakeRounding(const Rewriter& rewriter, ValueId& value) {
+  const std::optional<float> scale = TakeScalarOp(rewriter, "Mul", value);
+  const std::optional<float> least = TakeScalarOp(rewriter, "Maximum", value);
+  const std::optional<float> greatest = TakeScalarOp(rewriter, "Minimum", value);
+  const Step* rint = rewriter.Producer(value, "Rint");
+  if (rint == nullptr || !IsUsualScale(scale) || !IsWholeBound(least) || !IsWholeBound(greatest) ||
+      *least > 0 || *greatest < 0)
+    return std::nullopt;
+  value = rint->inputs[0];
+  const std::optional<float> inverse = TakeScalarOp(rewriter, "Mul", value);
+  if (!IsUsualScale(inverse)) return std::nullopt;
+  compute::Rounding rounding{*inverse, *least, *greatest, *scale};
+  if (const Step* relu = rewriter.Producer(value);
+      relu != nullptr && (relu->Is("Relu") || relu->Is("Relu6"))) {
+    value = relu->inputs[0];
+    rounding.least = 0;
+    if (relu->Is("Relu6"))
+      rounding.greatest = std::min(rounding.greatest, std::rint(6 * rounding.inverse));
+  }
+  return rounding;
+}
+
+std::optional<compute::ByteGrid> GridOfFakeQuant(const Rewriter& rewriter, const Step& step) {
+  const Attrs& attrs = step.instance->attrs;
+  const bool has_inputs = step.Is("FakeQuantWithMinMaxVars");
+  if (!(has_inputs || step.Is("FakeQuantWithMinMaxArgs")) || attrs.GetInt("num_bits") > 8)
+    return std::nullopt;
+  const std::optional low = has_inputs ? rewriter.Scalar(step.inputs[1]) : attrs.GetFloat("min");
+  const std::optional high = has_inputs ? rewriter.Scalar(step.inputs[2]) : attrs.GetFloat("max");
+  if (!low || !high) return std::nullopt;
+  const Levels levels(attrs, *low, *high);
+  if (!IsUsualScale(levels.step())) return std::nullopt;
+  return compute::ByteGrid{levels.step(), static_cast<int32_t>(levels.steps_to_zero())};
+}
+
+}  // namespace
+
+void FuseRoundings(Rewriter& rewriter) {
+  for (const Step* step : rewriter.steps()) {
+    ValueId x = step->outputs[0];
+    const std::optional<compute::Rounding> r =
+        step->Is("Mul") ? TakeRounding(rewriter, x) : std::nullopt;
+    if (!r) continue;
+    const Attrs attrs = {{"activation", std::string("round")},
+                         {"rounding", std::vector{r->inverse, r->least, r->greatest, r->scale}}};
+    rewriter.Replace(*step, rewriter.Emit("_Activation", {x}, attrs, step->instance->name));
+  }
+}
+
+std::optional<compute::ByteGrid> ByteGridOf(const Rewriter& rewriter, ValueId value) {
+  constexpr int kMostMoves = 8;
+  for (int i = 0; i < kMostMoves; ++i) {
+    const Step* step = rewriter.Producer(value);
+    if (step == nullptr || !KeepsElements(rewriter, *step)) break;
+    value = step->inputs[0];
+  }
+  const Step* step = rewriter.Producer(value);
+  if (step == nullptr) return std::nullopt;
+  if (!step->Is("_Activation")) return GridOfFakeQuant(rewriter, *step);
+  const compute::Activation activation = ActivationOf(step->instance->attrs);
+  const compute::Rounding& r = activation.rounding;
+  if (activation.kind != compute::Activation::Kind::kRound ||
+      !(r.least <= 0 && r.greatest >= 0 && r.greatest - r.least <= 255))
+    return std::nullopt;
+  return compute::ByteGrid{r.scale, static_cast<int32_t>(-r.least)};
+}
+
+}  // namespace ab::fuse

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compute/conv/convolution.h"
+#include "framework/op.h"
+
+namespace ab {
+
+// The kernel of a _Dense or a _Conv2D in the precision that its attribute allows. Null if it stays
+// in float32, as where that is faster or the weights are no constant.
+Kernel PrepareNarrow(const Site& site, const compute::ConvShape& shape, bool is_transposed = false);
+
+}  // namespace ab

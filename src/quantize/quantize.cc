@@ -1,0 +1,177 @@
+#include "quantize/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/file.h"
+#include "base/threads.h"
+#include "compiler/export.h"
+#include "compiler/prune.h"
+#include "graph/import.h"
+#include "quantize/deviation.h"
+#include "quantize/freeze.h"
+#include "quantize/rewrite.h"
+
+namespace ab::quantize {
+namespace {
+
+using Choice = std::span<const QuantizedLayer* const>;
+
+// Runs a float program, and others that are made from it, on the calibration batches.
+class Trials {
+ public:
+  Trials(Session& session, Program program, std::span<const Feeds> batches)
+      : session_(session),
+        batches_(batches),
+        original_(std::move(program), {}, *session.resources()) {
+    for (const Feeds& batch : batches) expected_.push_back(Run(original_, batch));
+  }
+
+  const Program& program() const { return original_.lowered(); }
+  size_t batches() const { return batches_.size(); }
+
+  std::vector<Statistics> Calibrate(std::span<const Layer> layers) const {
+    Program probe = program();
+    probe.outputs.clear();
+    std::vector<Statistics> all;
+    std::vector<size_t> probed;
+    for (const Layer& layer : layers) {
+      if (!layer.is_table) {
+        probe.outputs.push_back(probe.steps[layer.step].inputs[0]);
+        probed.push_back(all.size());
+      }
+      all.emplace_back(layer.input_channels);
+    }
+    Prune(probe);
+    CompiledProgram compiled(std::move(probe), {}, *session_.resources());
+    for (const auto look : {&Statistics::Survey, &Statistics::Count}) {
+      for (const Feeds& batch : batches_) {
+        const std::vector<Tensor> inputs = Run(compiled, batch);
+        ParallelTasks(std::ssize(inputs), [&](int64_t i) { (all[probed[i]].*look)(inputs[i]); });
+      }
+    }
+    return all;
+  }
+
+  // On so many batches, spread over all.
+  double ErrorWith(Choice layers, size_t count) const {
+    CompiledProgram compiled(WithQuantized(program(), layers), {}, *session_.resources());
+    Deviation deviation;
+    for (size_t i = 0; i < count; ++i) {
+      const size_t batch = i * batches() / count;
+      deviation.Add(expected_[batch], Run(compiled, batches_[batch]));
+    }
+    return deviation.Worst();
+  }
+
+ private:
+  std::vector<Tensor> Run(CompiledProgram& compiled, const Feeds& batch) const {
+    std::vector<Tensor> outputs(compiled.lowered().outputs.size());
+    session_.Run(compiled, batch.values, outputs);
+    return outputs;
+  }
+
+  Session& session_;
+  std::span<const Feeds> batches_;
+  CompiledProgram original_;  // While it lives, the others find their float weights packed.
+  std::vector<std::vector<Tensor>> expected_;
+};
+
+std::vector<QuantizedLayer> QuantizeEach(const Trials& trials, std::span<const Layer> layers) {
+  const std::vector<Statistics> statistics = trials.Calibrate(layers);
+  std::map<std::tuple<const void*, int64_t, int>, ByteWeights> bytes;
+  std::vector<QuantizedLayer> all;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    Require(statistics[i].is_finite(),
+            "on the calibration rows, the input of '{}' is not finite. Leave out the rows that "
+            "cause it.",
+            trials.program().steps[layer.step].instance->name);
+    const std::tuple key(layer.weights.address(), layer.weights.dim(1), layer.axis);
+    all.emplace_back(layer, bytes.try_emplace(key, layer).first->second, statistics[i]);
+  }
+  return all;
+}
+
+// Drops the most sensitive layers, as few as it can. Returns the error of the rest.
+double MeetBound(const Trials& trials, std::vector<const QuantizedLayer*>& layers,
+                 double max_error) {
+  double error = trials.ErrorWith(layers, trials.batches());
+  if (error <= max_error) return error;
+  constexpr size_t kBatchesForRanking = 2;
+  std::map<const QuantizedLayer*, double> alone;
+  for (const QuantizedLayer* layer : layers)
+    alone[layer] = trials.ErrorWith({&layer, 1}, std::min(kBatchesForRanking, trials.batches()));
+  std::ranges::stable_sort(layers, {}, [&](const QuantizedLayer* layer) { return alone[layer]; });
+
+  size_t good = 0;
+  double good_error = 0;
+  for (size_t bad = layers.size(); bad - good > 1;) {
+    const size_t count = (good + bad) / 2;
+    const double found = trials.ErrorWith({layers.data(), count}, trials.batches());
+    (found <= max_error ? good : bad) = count;
+    (found <= max_error ? good_error : error) = found;
+  }
+  if (good == 0) {
+    throw FailedPrecondition(
+        "even the least sensitive layer alone gives an error of {:.2g}. Allow more than {:.2g}.",
+        error, max_error);
+  }
+  layers.resize(good);
+  return good_error;
+}
+
+void Write(const Program& program, const ModelSignature& original, std::span<const Output> fed,
+           const std::string& folder) {
+  Graph graph;
+  ModelSignature signature{original.name, {}, original.outputs};
+  for (const Output& tensor : fed) {
+    Port port = *std::ranges::find(original.inputs, tensor, &Port::tensor);
+    // A program that names the tensor keeps working.
+    const std::string name = tensor.node->Is("Placeholder")
+                                 ? tensor.node->name()
+                                 : fmt::format("input_{}", signature.inputs.size());
+    port.tensor = {&graph.AddNode(
+        {name, "Placeholder", {}, {{"dtype", port.dtype}, {"shape", port.shape}}}, {}, {})};
+    signature.inputs.push_back(std::move(port));
+  }
+  const std::vector<Output> outputs = ExportProgram(program, graph, TensorsOf(signature.inputs));
+  for (size_t i = 0; i < outputs.size(); ++i) signature.outputs[i].tensor = outputs[i];
+  SavedModel model;
+  model.folder = folder;
+  model.graph = ToGraphDef(graph);
+  model.signatures[signature.name] = ToSignatureDef(signature);
+  WriteSavedModel(model);
+}
+
+}  // namespace
+
+Outcome Quantize(const Model& model, const ModelSignature& signature,
+                 std::span<const Feeds> batches, double max_error, const std::string& folder) {
+  Require(!batches.empty(), "quantizing needs at least one batch of calibration rows");
+  Require(max_error > 0, "the bound on the error is {}, but must be positive", max_error);
+  const std::span<const Output> fed = batches.front().tensors;
+  for (const Feeds& batch : batches)
+    Require(std::ranges::equal(batch.tensors, fed), "all batches must have the same inputs");
+  if (PathExists(Path::OfHost(folder + "/saved_model.pb")))
+    throw AlreadyExists("'{}' holds a model already. Choose another folder.", folder);
+
+  const ScopedThreadLimit limit(model.session().thread_limit());
+  const Trials trials(model.session(), Frozen(model.session(), {fed, TensorsOf(signature.outputs)}),
+                      batches);
+  const std::vector<Layer> layers = FindLayers(trials.program());
+  if (layers.empty()) {
+    throw FailedPrecondition(
+        "the model would gain nothing: outside its loops, it has no float32 product, convolution "
+        "or table of at least 32 channels and 4,096 weights");
+  }
+  const std::vector<QuantizedLayer> all = QuantizeEach(trials, layers);
+  std::vector<const QuantizedLayer*> chosen;
+  for (const QuantizedLayer& layer : all) chosen.push_back(&layer);
+  const double error = MeetBound(trials, chosen, max_error);
+  Write(WithQuantized(trials.program(), chosen), signature, fed, folder);
+  return {static_cast<int>(all.size()), static_cast<int>(chosen.size()), error};
+}
+
+}  // namespace ab::quantize

@@ -1,0 +1,148 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "base/threads.h"
+#include "compute/conv/plain_loops.h"
+#include "compute/narrow/convolution.h"
+
+namespace ab::compute {
+namespace {
+
+struct NarrowCase {
+  explicit NarrowCase(int seed) : random(seed) {
+    const auto pick = [&](int64_t least, int64_t most) {
+      return std::uniform_int_distribution(least, most)(random);
+    };
+    const bool is_dense = seed % 3 == 0;
+    shape.window.batch = is_dense ? pick(1, 230) : pick(1, 3);
+    for (WindowAxis* axis : {&shape.window.height, &shape.window.width}) {
+      if (is_dense) break;
+      *axis = {.taps = pick(1, 3),
+               .stride = pick(1, 3),
+               .dilation = pick(1, 2),
+               .padding = pick(0, 2) / 2 * pick(1, 2)};
+      const int64_t reach = (axis->taps - 1) * axis->dilation + 1;
+      axis->input = reach + pick(0, 9);
+      axis->output = (axis->input + axis->padding + pick(0, 1) - reach) / axis->stride + 1;
+    }
+    shape.input_channels = pick(1, 70);
+    shape.output_channels = pick(1, 150);
+    input = Uniform(shape.window.input_pixels() * shape.input_channels, -1, 3);
+    filter = Uniform(depth() * shape.output_channels, -1, 1);
+  }
+
+  std::vector<float> Uniform(int64_t count, float least, float greatest) {
+    std::vector<float> values(count);
+    for (float& x : values) x = std::uniform_real_distribution(least, greatest)(random);
+    return values;
+  }
+
+  int64_t depth() const { return shape.window.taps() * shape.input_channels; }
+  int64_t outputs() const { return shape.window.output_pixels() * shape.output_channels; }
+
+  std::vector<float> Plain() const {
+    std::vector<float> output(outputs());
+    PlainConvolve(shape, input.data(), filter.data(), output.data());
+    return output;
+  }
+
+  NarrowWeights Weights(const NarrowKernels& kernels) const {
+    return {kernels, {filter.data(), depth(), shape.output_channels}, shape.window.taps()};
+  }
+
+  std::vector<float> Narrow(const NarrowKernels& kernels, const Epilogue& epilogue = {}) const {
+    std::vector<float> output(outputs());
+    ConvolveNarrow(shape, input.data(), Weights(kernels), output.data(), epilogue);
+    return output;
+  }
+
+  std::mt19937 random;
+  ConvShape shape;
+  std::vector<float> input;
+  std::vector<float> filter;
+};
+
+class Narrow : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::ranges::copy(NarrowKernelsFor(NarrowType::kBFloat16), std::back_inserter(all_));
+    if (all_.empty()) GTEST_SKIP() << "this CPU has no narrow kernels";
+  }
+
+  static constexpr int kSeeds = 90;
+  const std::vector<const NarrowKernels*> int8_ = NarrowKernelsFor(NarrowType::kInt8);
+  std::vector<const NarrowKernels*> all_ = int8_;
+};
+
+// These are the values at which a product of bytes in 16 bits would saturate, and those between.
+TEST_F(Narrow, IsExactWhereNothingNeedsRounding) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    NarrowCase c(seed);
+    if (c.shape.input_channels < 2) continue;
+    for (size_t i = 0; float& x : c.input) {
+      const size_t channel = i++ % c.shape.input_channels;
+      x = channel == 0 ? -55 : channel == 1 || seed % 2 == 0 ? 200 : std::round(x * 50);
+    }
+    for (float& w : c.filter) w = seed % 2 == 0 ? std::copysign(127.F, w) : std::round(w * 127);
+    c.filter[0] = 127;
+    for (const NarrowKernels* kernels : all_) {
+      EXPECT_TRUE(c.Weights(*kernels).is_exact());
+      ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name << ", seed " << seed;
+    }
+  }
+}
+
+TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    NarrowCase c(seed);
+    const int64_t columns = c.shape.output_channels;
+    const auto scale = c.Uniform(columns, -1, 1);
+    const auto bias = c.Uniform(columns, -1, 1);
+    const auto residual = c.Uniform(c.outputs(), -1, 1);
+    const Activation activation{seed % 2 == 0 ? Activation::Kind::kRelu6 : Activation::Kind::kTanh};
+    std::vector<float> want = c.Plain();
+    for (int64_t i = 0; i < c.outputs(); ++i)
+      want[i] = want[i] * scale[i % columns] + bias[i % columns] + residual[i];
+    Activate(activation, want.data(), want.data(), c.outputs());
+    // Half a step of 4/255 times a weight, and half one of 1/127 times an input, as a random walk.
+    const double bound = 0.03 * std::sqrt(c.depth());
+    for (const NarrowKernels* kernels : all_) {
+      const std::vector<float> got =
+          c.Narrow(*kernels, {scale.data(), bias.data(), residual.data(), activation});
+      for (int64_t i = 0; i < c.outputs(); ++i)
+        ASSERT_NEAR(got[i], want[i], bound) << kernels->name << ", seed " << seed;
+    }
+  }
+}
+
+TEST_F(Narrow, GivesTheSameBitsWhateverTheKernelsTheThreadsAndTheBatch) {
+  for (int seed = 0; seed < kSeeds && !int8_.empty(); ++seed) {
+    NarrowCase c(seed);
+    const std::vector<float> want = c.Narrow(*int8_[0]);
+    const ScopedThreadLimit one(1);
+    for (const NarrowKernels* kernels : int8_)
+      ASSERT_EQ(c.Narrow(*kernels), want) << kernels->name << ", seed " << seed;
+    c.shape.window.batch = 1;
+    ASSERT_EQ(c.Narrow(*int8_[0]), std::vector(want.begin(), want.begin() + c.outputs()));
+  }
+}
+
+TEST_F(Narrow, DoesNotHideWhatIsNotFinite) {
+  for (const float bad : {NAN, INFINITY}) {
+    NarrowCase c(0);
+    ASSERT_GT(c.shape.window.batch, 1);
+    c.input.back() = bad;
+    for (const NarrowKernels* kernels : all_) {
+      const std::vector<float> got = c.Narrow(*kernels);
+      EXPECT_TRUE(std::isfinite(got.front()));
+      EXPECT_FALSE(std::isfinite(got.back())) << kernels->name;
+    }
+    c.filter.back() = bad;
+    for (const NarrowKernels* kernels : int8_) EXPECT_FALSE(c.Weights(*kernels).is_finite());
+  }
+}
+
+}  // namespace
+}  // namespace ab::compute
