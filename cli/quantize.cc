@@ -93,7 +93,7 @@ void PrintQuantizeReport(const Json& report) {
     rows.push_back(
         {label, fmt::format("{}, from {} ({:.2f}x)", show(after), show(before), before / after)});
   };
-  compare("size", "bytes", [](double bytes) { return fmt::format("{:.3g} MB", bytes / 1e6); });
+  compare("size", "bytes", [](double bytes) { return fmt::format("{:.2f} MB", bytes / 1e6); });
   compare("time of a batch", "seconds", Duration);
   PrintTable(rows, "<<");
 }

@@ -18,7 +18,7 @@ Layer ProductLayer(size_t step, const Tensor& weights, int split, bool is_transp
   return {.step = step,
           .weights = weights.Reshaped({parts[0].num_elements(), parts[1].num_elements()}),
           .axis = axis,
-          .input_channels = parts[1 - axis].num_elements(),
+          .input_channels = parts[1 - axis],
           .output_channels = parts[axis]};
 }
 
@@ -47,7 +47,7 @@ std::optional<Layer> AsProduct(const Step& step, size_t index, const Tensor& wei
   if (step.Is("Einsum")) return EinsumLayer(index, attrs.GetString("equation"), weights);
   if (step.Is("Conv2D") && weights.rank() == 4 && attrs.GetString("data_format") == "NHWC") {
     Layer layer = ProductLayer(index, weights, 3, false);
-    layer.input_channels = weights.dim(2);
+    layer.input_channels = {weights.dim(2)};
     return layer;
   }
   if (weights.rank() != 2) return std::nullopt;
@@ -72,7 +72,8 @@ std::optional<Layer> AsLayer(const Program& program, size_t index) {
     return Layer{index, weights, 0, true};
   }
   std::optional<Layer> layer = AsProduct(step, index, weights);
-  if (layer && std::min(layer->input_channels, layer->weights.dim(layer->axis)) < kFewestChannels)
+  if (layer && std::min(layer->input_channels.num_elements(), layer->weights.dim(layer->axis)) <
+                   kFewestChannels)
     return std::nullopt;
   return layer;
 }

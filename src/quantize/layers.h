@@ -14,8 +14,8 @@ struct Layer {
 
   // A table's rows are looked up, and it has none of the rest. The others multiply their input 0.
   bool is_table = false;
-  int64_t input_channels = 0;  // The weights repeat them for each tap.
-  Shape output_channels{};     // The output's last axes.
+  Shape input_channels{};   // The input's last axes. The weights repeat them for each tap.
+  Shape output_channels{};  // The output's.
 };
 
 // Products, convolutions and tables that are wide enough to gain. Loops and branches are left out.

@@ -41,16 +41,24 @@ class Trials {
         probe.outputs.push_back(probe.steps[layer.step].inputs[0]);
         probed.push_back(all.size());
       }
-      all.emplace_back(layer.input_channels);
+      all.emplace_back(layer.input_channels.num_elements());
     }
     Prune(probe);
     CompiledProgram compiled(std::move(probe), {}, *session_.resources());
-    for (const auto look : {&Statistics::Survey, &Statistics::Count}) {
+    const auto show_all = [&](auto look) {
       for (const Feeds& batch : batches_) {
         const std::vector<Tensor> inputs = Run(compiled, batch);
         ParallelTasks(std::ssize(inputs), [&](int64_t i) { (all[probed[i]].*look)(inputs[i]); });
       }
+    };
+    show_all(&Statistics::Survey);
+    for (const size_t i : probed) {
+      // Layers that share their weights go on doing so.
+      const auto address = [](const Layer& layer) { return layer.weights.address(); };
+      if (std::ranges::count(layers, address(layers[i]), address) == 1)
+        all[i].Balance(GreatestByInput(layers[i]));
     }
+    show_all(&Statistics::Count);
     return all;
   }
 
@@ -89,7 +97,8 @@ std::vector<QuantizedLayer> QuantizeEach(const Trials& trials, std::span<const L
             "cause it.",
             trials.program().steps[layer.step].instance->name);
     const std::tuple key(layer.weights.address(), layer.weights.dim(1), layer.axis);
-    all.emplace_back(layer, bytes.try_emplace(key, layer).first->second, statistics[i]);
+    all.emplace_back(layer, bytes.try_emplace(key, layer, statistics[i]).first->second,
+                     statistics[i]);
   }
   return all;
 }

@@ -12,14 +12,19 @@ namespace ab::quantize {
 namespace {
 
 constexpr float kMostSteps = 127;
+constexpr float kTiny = 0x1p-90F;
 
-// visit(index, scaled, other): `scaled` is the place along the layer's axis.
+// visit(index, scaled, channel): `scaled` is the place along the layer's axis, and `channel` that
+// of the input.
 template <class F>
 void ForEachWeight(const Layer& layer, const F& visit) {
   const int64_t columns = layer.weights.dim(1);
+  const int64_t channels = layer.input_channels.num_elements();
   for (int64_t row = 0; row < layer.weights.dim(0); ++row) {
-    for (int64_t column = 0; column < columns; ++column)
-      visit(row * columns + column, layer.axis == 0 ? row : column, layer.axis == 0 ? column : row);
+    for (int64_t column = 0, channel = row % channels; column < columns; ++column) {
+      if (layer.axis == 0) channel = layer.is_table ? 0 : column;
+      visit(row * columns + column, layer.axis == 0 ? row : column, channel);
+    }
   }
 }
 
@@ -57,7 +62,9 @@ class LayerWriter {
 
   void AddProduct(const Step& step, const QuantizedLayer& quantized) {
     const Shape shape = program_.values[step.inputs[1]].shape;
-    const ValueId input = Rounded(step.inputs[0], quantized.rounding);
+    ValueId input = step.inputs[0];
+    if (quantized.factors) input = Emit("Mul", {input, Constant(quantized.factors)});
+    input = Rounded(input, quantized.rounding);
     ValueId& matrix = matrices_[quantized.weights.steps.address()];
     if (matrix == 0) matrix = Dequantized(quantized.weights, quantized.layer.axis);
     const ValueId sizes = Constant(Tensor::OfIntegers(DType::kInt32, {shape.rank()}, shape));
@@ -89,36 +96,52 @@ class LayerWriter {
 
 }  // namespace
 
-ByteWeights::ByteWeights(const Layer& layer)
+std::vector<float> GreatestByInput(const Layer& layer) {
+  const float* real = layer.weights.data<float>();
+  // Each output gets a scale of its own, so only the sizes within one count.
+  std::vector<float> of_output(layer.weights.dim(layer.axis), kTiny);
+  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t /*channel*/) {
+    of_output[scaled] = std::max(of_output[scaled], std::abs(real[i]));
+  });
+  std::vector<float> greatest(layer.input_channels.num_elements());
+  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
+    greatest[channel] = std::max(greatest[channel], std::abs(real[i]) / of_output[scaled]);
+  });
+  return greatest;
+}
+
+ByteWeights::ByteWeights(const Layer& layer, const Statistics& of_input)
     : steps(DType::kInt8, layer.weights.shape()),
       greatest(DType::kFloat, {layer.weights.dim(layer.axis)}) {
   const float* real = layer.weights.data<float>();
+  const std::vector<float>& factors = of_input.factors();
   float* most = greatest.data<float>();
   int8_t* whole = steps.data<int8_t>();
-  std::fill_n(most, greatest.size(), 0x1p-90F);
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t /*other*/) {
-    most[scaled] = std::max(most[scaled], std::abs(real[i]));
+  std::fill_n(most, greatest.size(), kTiny);
+  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
+    most[scaled] = std::max(most[scaled], std::abs(real[i] / factors[channel]));
   });
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t /*other*/) {
-    whole[i] = static_cast<int8_t>(std::lrint(real[i] / most[scaled] * kMostSteps));
+  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
+    whole[i] =
+        static_cast<int8_t>(std::lrint(real[i] / factors[channel] / most[scaled] * kMostSteps));
   });
 }
 
 QuantizedLayer::QuantizedLayer(const Layer& original, ByteWeights bytes, const Statistics& of_input)
     : layer(original), weights(std::move(bytes)) {
   if (layer.is_table) return;
+  const std::vector<float>& by = of_input.factors();
+  if (of_input.is_balanced()) factors = Tensor::Of(layer.input_channels, by);
   rounding = of_input.BestRounding();
-  std::vector<float> means(layer.weights.dim(1 - layer.axis));
-  for (int64_t i = 0; i < std::ssize(means); ++i)
-    means[i] = static_cast<float>(of_input.Mean(i % layer.input_channels));
   correction = Tensor::Zeros(DType::kFloat, layer.output_channels);
   float* sums = correction.data<float>();
   const float* real = layer.weights.data<float>();
   const float* most = weights.greatest.data<float>();
   const int8_t* whole = weights.steps.data<int8_t>();
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t other) {
-    sums[scaled] +=
-        means[other] * (real[i] - static_cast<float>(whole[i]) * most[scaled] / kMostSteps);
+  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
+    const float lost =
+        real[i] / by[channel] - static_cast<float>(whole[i]) * most[scaled] / kMostSteps;
+    sums[scaled] += static_cast<float>(of_input.Mean(channel)) * lost;
   });
 }
 

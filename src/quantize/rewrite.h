@@ -8,21 +8,25 @@
 
 namespace ab::quantize {
 
-// Weight w is steps * greatest / 127, where each row or column has a greatest of its own.
+// The greatest size of the weights that each of the input's channels meets.
+std::vector<float> GreatestByInput(const Layer& layer);
+
+// A weight is steps * greatest / 127, where each row or column has a greatest of its own.
 struct ByteWeights {
-  explicit ByteWeights(const Layer& layer);
+  // Of the weights over the factors of their input.
+  ByteWeights(const Layer& layer, const Statistics& of_input);
 
   Tensor steps;
   Tensor greatest;
 };
 
 struct QuantizedLayer {
-  // A table needs no statistics.
   QuantizedLayer(const Layer& original, ByteWeights bytes, const Statistics& of_input);
 
   Layer layer;
   ByteWeights weights;
-  compute::Rounding rounding;  // Of the input.
+  Tensor factors;              // For the input's channels, if any.
+  compute::Rounding rounding;  // Of the input, after those.
   Tensor correction;           // What rounding the weights takes from the mean output.
 };
 

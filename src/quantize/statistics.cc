@@ -17,52 +17,81 @@ bool EndsInChannels(const Shape& shape, int64_t channels) {
 
 }  // namespace
 
+// The input's size is a multiple of the channels, or the layer would have refused it.
 void Statistics::Survey(const Tensor& values) {
   const std::span<const float> all = values.values<float>();
-  for (const float x : all) {
-    least_ = std::min(least_, x);
-    greatest_ = std::max(greatest_, x);
-    is_finite_ &= std::isfinite(x);
-  }
-  if (!EndsInChannels(values.shape(), std::ssize(sums_))) return;
+  has_channels_ &= all.empty() || EndsInChannels(values.shape(), std::ssize(sums_));
   for (size_t first = 0; first < all.size(); first += sums_.size(), ++rows_) {
-    for (size_t c = 0; c < sums_.size(); ++c) sums_[c] += all[first + c];
+    for (size_t c = 0; c < sums_.size(); ++c) {
+      const float x = all[first + c];
+      sums_[c] += x;
+      least_[c] = std::min(least_[c], x);
+      greatest_[c] = std::max(greatest_[c], x);
+    }
   }
+  is_finite_ = std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
+}
+
+void Statistics::Balance(std::span<const float> of_weights) {
+  // A channel that calibration found silent may not be so on other rows.
+  constexpr float kLeastShare = 1.0F / 64;
+  const auto [low, high] = Range();
+  const auto widest = static_cast<float>(std::max(-low, high));
+  const float heaviest = std::ranges::max(of_weights);
+  is_balanced_ = has_channels_ && is_finite_ && widest > 0 && heaviest > 0;
+  for (size_t c = 0; c < factors_.size() && is_balanced_; ++c) {
+    factors_[c] = std::sqrt(std::max(of_weights[c] / heaviest, kLeastShare) /
+                            std::max(std::max(-least_[c], greatest_[c]) / widest, kLeastShare));
+  }
+}
+
+std::pair<double, double> Statistics::Range() const {
+  double low = 0;
+  double high = 0;
+  for (size_t c = 0; c < factors_.size(); ++c) {
+    low = std::min(low, double{least_[c]} * factors_[c]);
+    high = std::max(high, double{greatest_[c]} * factors_[c]);
+  }
+  return {low, high};
 }
 
 void Statistics::Count(const Tensor& values) {
-  if (!is_finite_ || least_ == greatest_) return;
-  const double inverse = 1 / BinWidth();
-  for (const float x : values.values<float>()) {
-    // A model with random ops may give other values the second time, even NaN.
-    const double place = std::max(0.0, (double{x} - least_) * inverse);
-    counts_[static_cast<int>(std::min<double>(kBins - 1, place))] += x != 0 ? 1 : 0;
+  const auto [low, high] = Range();
+  if (!is_finite_ || low == high) return;
+  const double inverse = kBins / (high - low);
+  const std::span<const float> all = values.values<float>();
+  for (size_t first = 0; first < all.size(); first += factors_.size()) {
+    for (size_t c = 0; c < factors_.size(); ++c) {
+      // A model with random ops may give other values the second time, even NaN.
+      const double x = double{all[first + c]} * factors_[c];
+      const double place = std::min<double>(kBins - 1, std::max(0.0, (x - low) * inverse));
+      counts_[static_cast<int>(place)] += x != 0 ? 1 : 0;
+    }
   }
-}
-
-double Statistics::SquaredError(double low, double high) const {
-  const double of_rounding = std::pow((high - low) / kSteps, 2) / 12;
-  double sum = 0;
-  for (int bin = 0; bin < kBins; ++bin) {
-    const double x = least_ + (bin + 0.5) * BinWidth();
-    const double beyond = x - std::clamp(x, low, high);
-    sum += static_cast<double>(counts_[bin]) * (of_rounding + beyond * beyond);
-  }
-  return sum;
 }
 
 compute::Rounding Statistics::BestRounding() const {
+  const std::pair whole = Range();
+  const auto squared_error = [&](double low, double high) {
+    const double of_rounding = std::pow((high - low) / kSteps, 2) / 12;
+    double sum = 0;
+    for (int bin = 0; bin < kBins; ++bin) {
+      const double x = std::lerp(whole.first, whole.second, (bin + 0.5) / kBins);
+      const double beyond = x - std::clamp(x, low, high);
+      sum += static_cast<double>(counts_[bin]) * (of_rounding + beyond * beyond);
+    }
+    return sum;
+  };
   // Other rows than these will reach further, so a range shrinks only where that halves the error.
   constexpr double kWorthwhile = 0.5;
   constexpr int kCuts = 16;
-  double low = least_;
-  double high = greatest_;
-  double least_error = kWorthwhile * SquaredError(low, high);
+  auto [low, high] = whole;
+  double least_error = kWorthwhile * squared_error(low, high);
   for (int below = 1; below <= kCuts; ++below) {
     for (int above = 1; above <= kCuts; ++above) {
-      const double from = double{least_} * below / kCuts;
-      const double to = double{greatest_} * above / kCuts;
-      if (const double error = SquaredError(from, to); error < least_error)
+      const double from = whole.first * below / kCuts;
+      const double to = whole.second * above / kCuts;
+      if (const double error = squared_error(from, to); error < least_error)
         std::tie(low, high, least_error) = std::tuple(from, to, error);
     }
   }

@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "format/bytes/wire.h"
-#include "framework/prepared.h"
+#include "tflite/dequantize.h"
 
 namespace ab::tflite {
 namespace {
@@ -49,67 +49,6 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   return tensor;
 }
 
-// Integer n of channel c stands for (n - zeros[c]) * scales[c].
-struct Channels {
-  std::vector<float> scales;
-  std::vector<float> zeros;
-  int64_t run;  // The elements that follow each other in one channel.
-
-  template <class T>
-  void Dequantize(std::span<const T> from, float* to) const {
-    const int64_t count = std::ssize(scales);
-    for (int64_t at = 0; at < std::ssize(from); at += count * run) {
-      if (run == 1) {
-        for (int64_t c = 0; c < count; ++c)
-          to[at + c] = (static_cast<float>(from[at + c]) - zeros[c]) * scales[c];
-        continue;
-      }
-      for (int64_t c = 0, i = at; c < count; ++c) {
-        const float zero = zeros[c];
-        const float scale = scales[c];
-        for (const int64_t end = i + run; i < end; ++i)
-          to[i] = (static_cast<float>(from[i]) - zero) * scale;
-      }
-    }
-  }
-};
-
-Tensor InOrder(const Tensor& tensor, const Dims& order) {
-  if (order.empty()) return tensor;
-  const Tensor axes = Tensor::OfIntegers(DType::kInt32, {std::ssize(order)}, order);
-  return RunOnce("Transpose", {tensor, axes}).front();
-}
-
-// Large weights stay narrow. Their floats are there only to be packed.
-Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization, const Dims& order,
-                   bool is_symmetric = false) {
-  const Tensor stored = InOrder(as_stored, order);
-  Channels channels{ListOf<float>(quantization.scale()), ListOf<float>(quantization.zero_point()),
-                    stored.size()};
-  auto& [scales, zeros, run] = channels;
-  if (is_symmetric) zeros.clear();
-  zeros.resize(scales.size(), zeros.empty() ? 0 : zeros.front());
-  if (scales.size() > 1) {
-    // Old converters give a bias the axis of its filter.
-    int axis = stored.rank() == 1 ? 0 : CheckedAxis(quantization.axis(), stored.rank());
-    Require(as_stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
-            scales.size(), axis, as_stored);
-    if (!order.empty()) axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
-    run = stored.shape().num_elements(axis + 1, stored.rank());
-  }
-  const auto fill = [stored, channels](std::span<std::byte> bytes) {
-    Dispatch<Integers>(stored.dtype(), [&]<class T> {
-      channels.Dequantize(stored.values<T>(), reinterpret_cast<float*>(bytes.data()));
-    });
-  };
-  constexpr int64_t kFewestDeferred = 8 << 10;
-  if (stored.size() >= kFewestDeferred)
-    return Tensor::Deferred(DType::kFloat, stored.shape(), {fill});
-  Tensor real(DType::kFloat, stored.shape());
-  fill({real.bytes(), real.byte_size()});
-  return real;
-}
-
 Shape CheckedShape(const flatbuffers::Vector<int32_t>* sizes, int64_t least) {
   const std::vector<int64_t> dims = ListOf<int64_t>(sizes);
   Require(dims.size() <= kMaxRank &&
@@ -131,11 +70,21 @@ DType ToDType(fb::TensorType type) {
   return kTypes[static_cast<uint8_t>(type)];
 }
 
+const fb::Blocks* BlocksOf(const fb::Tensor& tensor) {
+  constexpr uint8_t kBlockwise = 2;
+  const fb::Quantization* quantization = tensor.quantization();
+  return quantization != nullptr && quantization->details_type() == kBlockwise &&
+                 kInteger.contains(ToDType(tensor.type()))
+             ? quantization->details()
+             : nullptr;
+}
+
 bool IsQuantized(const fb::Tensor& tensor) {
   const fb::Quantization* quantization = tensor.quantization();
   if (quantization == nullptr || !kInteger.contains(ToDType(tensor.type()))) return false;
+  if (BlocksOf(tensor) != nullptr) return true;
   if (quantization->details_type() != 0)
-    throw Unimplemented("blockwise and custom quantization are not supported");
+    throw Unimplemented("custom quantization, and that along several axes, are not supported");
   return Count(quantization->scale()) > 1 ||
          (Count(quantization->scale()) == 1 && quantization->scale()->Get(0) != 0);
 }
@@ -198,6 +147,8 @@ Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
 Tensor File::ValueOf(const fb::Tensor& tensor, const Dims& order) const {
   const Tensor stored = StoredValueOf(tensor);
   if (!stored) return {};
+  if (BlocksOf(tensor) != nullptr)
+    throw Unimplemented("only an operator's inputs may be quantized in blocks");
   return IsQuantized(tensor) ? Dequantized(stored, *tensor.quantization(), order)
                              : InOrder(stored, order);
 }

@@ -36,6 +36,8 @@ inline std::string TextOf(const flatbuffers::String* text) {
 
 DType ToDType(fb::TensorType type);
 bool IsQuantized(const fb::Tensor& tensor);
+// Null unless it is quantized in blocks.
+const fb::Blocks* BlocksOf(const fb::Tensor& tensor);
 // The type that it has in our graph: a quantized tensor is the floats that it stands for.
 DType WorkingType(const fb::Tensor& tensor);
 // With kUnknown for the sizes that may change.

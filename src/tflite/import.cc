@@ -113,8 +113,7 @@ Imported Import(const std::string& path, Graph& graph, bool keeps_state) {
     }
     imported.init_op = AddInitializers(shared, graph);
     imported.has_recurrent_state = shared.has_recurrent_state;
-    if (shared.has_hybrid_products && !shared.has_quantized_activations)
-      imported.precision = Precision::kStoredInt8;
+    if (shared.has_hybrid_products) imported.precision = Precision::kStoredInt8;
     return imported;
   });
 }

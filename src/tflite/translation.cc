@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "graph/inference.h"
+#include "tflite/dequantize.h"
 
 namespace ab::tflite {
 namespace {
@@ -20,7 +21,9 @@ struct Grid {
 };
 
 std::optional<Grid> GridOf(const fb::Tensor& tensor) {
-  if (!IsQuantized(tensor) || Count(tensor.quantization()->scale()) != 1) return std::nullopt;
+  if (!IsQuantized(tensor) || BlocksOf(tensor) != nullptr ||
+      Count(tensor.quantization()->scale()) != 1)
+    return std::nullopt;
   const std::vector<float> zeros = ListOf<float>(tensor.quantization()->zero_point());
   const DType type = ToDType(tensor.type());
   const double count = std::exp2(tensor.type() == fb::TensorType::INT4 ? 4 : 8 * SizeOf(type));
@@ -85,6 +88,17 @@ Output Translation::Get(int64_t index) {
 }
 
 Tensor Translation::ValueOfInput(int input, const Dims& order) const {
+  if (const fb::Blocks* blocks = BlocksOf(InputTensor(input))) {
+    const auto stored = [&](const fb::Tensor& of) {
+      Tensor value = shared_.file.StoredValueOf(of);
+      if (!value) throw Unimplemented("only constants may be quantized in blocks");
+      return value;
+    };
+    return DequantizedBlocks(
+        stored(InputTensor(input)), stored(tensor(blocks->scales())),
+        blocks->zero_points() < 0 ? Tensor() : stored(tensor(blocks->zero_points())),
+        blocks->size(), order);
+  }
   return num_outputs() == 0
              ? shared_.file.ValueOf(InputTensor(input), order)
              : shared_.file.ValueFor(*op_, InputTensor(input), OutputTensor(), order);
@@ -92,6 +106,7 @@ Tensor Translation::ValueOfInput(int input, const Dims& order) const {
 
 Output Translation::In(int input) {
   const int64_t index = At(op_->inputs(), input, "input");
+  if (BlocksOf(InputTensor(input)) != nullptr) return Constant(ValueOfInput(input));
   // What such a constant stands for depends on its reader.
   if (InputTensor(input).type() == fb::TensorType::UINT8 && IsQuantized(InputTensor(input))) {
     if (const Tensor value = ValueOfInput(input)) return Constant(value);
@@ -154,7 +169,6 @@ void Translation::Translate() {
           num_outputs());
   for (int i = 0; i < num_outputs(); ++i) {
     const fb::Tensor& output = OutputTensor(i);
-    shared_.has_quantized_activations |= IsQuantized(output);
     shared_.has_hybrid_products |=
         output.type() == fb::TensorType::FLOAT32 && Has(1) && IsQuantized(InputTensor(1));
     bool needs_rounding = IsQuantized(output) && !rule.moves;

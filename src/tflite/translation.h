@@ -22,8 +22,7 @@ struct Shared {
   std::set<int> initializers{};  // The subgraphs to run once, on loading.
   bool keeps_state = false;
   bool has_recurrent_state = false;
-  bool has_hybrid_products = false;  // Of floats by int8 weights.
-  bool has_quantized_activations = false;
+  bool has_hybrid_products = false;                    // Of floats by int8 weights.
   std::vector<std::pair<Attrs, Shape>> kept_states{};  // The variables that hold it.
 };
 

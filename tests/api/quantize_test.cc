@@ -61,7 +61,7 @@ TEST_F(Quantizing, StoresAVariableAsBytesAndMultipliesInThem) {
   EXPECT_LT(std::filesystem::file_size(folder_ / "out1/saved_model.pb"), 512 * 200 * 11 / 10);
   const Signature quantized = Model(folder_ / "out1").signature();
   EXPECT_EQ(quantized.inputs()[0].tensor, "x:0");
-  EXPECT_NE(quantized.Explain({{"x", x}}).find("_Dense"), std::string::npos);
+  EXPECT_NE(quantized.Explain({{"x", x}}).find("input_scale"), std::string::npos);
   EXPECT_TRUE(Near(SliceRows(quantized.Run({{"x", x}}).at("y"), 3, 4),
                    quantized.Run({{"x", SliceRows(x, 3, 4)}}).at("y"), 1e-4F));
 }
@@ -97,17 +97,20 @@ TEST_F(Quantizing, StoresATableAsBytes) {
   EXPECT_EQ(Check(model, Tensor::Of({2, 2}, std::vector{0, 99, 7, 7}), 0.01).quantized_layers, 1);
 }
 
-TEST_F(Quantizing, KeepsTheMostSensitiveLayerInFloat) {
+TEST_F(Quantizing, BalancesChannelsAndKeepsTheMostSensitiveLayerInFloat) {
   // One huge feature, which the first layer ignores, leaves the others few steps.
   const Tensor x = Random({64, 64});
   const Tensor first = Random({64, 64});
-  for (int i = 0; i < 64; ++i) {
-    x.values<float>()[64 * i] = 300;
-    first.values<float>()[i] = 0;
-  }
+  const auto set_feature = [&](float value) {
+    for (int64_t i = 0; i < 64; ++i) x.values<float>()[64 * i] = value;
+  };
+  std::fill_n(first.values<float>().begin(), 64, 0);
   const Model model =
       Frozen(Node("x", "Placeholder") + Weights("v", first) + Weights("w", Random({64, 64})) +
              Node("h", "MatMul", {"x", "v"}) + Node("y", "MatMul", {"h", "w"}));
+  set_feature(200);
+  EXPECT_EQ(Check(model, x, 0.03).quantized_layers, 2);
+  set_feature(20'000);
   const AB_QuantizeOutcome loose = Check(model, x, 1);
   EXPECT_EQ(loose.quantized_layers, 2);
   EXPECT_GT(loose.error, 0.1);
@@ -143,20 +146,25 @@ TEST_F(Quantizing, SaysWhyItCannot) {
       Fails(TF_ALREADY_EXISTS, "another folder", [&] { Quantize(linear, {batch}, 1, out); }));
 }
 
-TEST_F(Quantizing, IsAlreadyDoneForAModelWithFakeQuantNodes) {
-  const Tensor w = Random({64, 64});
-  for (int i = 0; i < 64; ++i) w.values<float>()[i] = 9;
-  const std::string path = folder_.Write(
-      "fake.pbtxt",
-      Node("x", "Placeholder") + Weights("w", w) +
-          BareNode("a", "FakeQuantWithMinMaxArgs", {"x"},
-                   Attr("min", "f: -1.3") + Attr("max", "f: 4")) +
-          BareNode("b", "FakeQuantWithMinMaxArgs", {"w"},
-                   Attr("min", "f: -2") + Attr("max", "f: 2") + Attr("narrow_range", "b: true")) +
-          Node("y", "MatMul", {"a", "b"}));
-  const Tensor x = Random({8, 64});
-  EXPECT_NE(Model(path).signature().Explain({{"x", x}}).find("_Dense"), std::string::npos);
-  EXPECT_LT(Distance(RunY(Model(path), x), RunY(Model(path, {.precision = "f32"}), x)), 1e-6);
+TEST_F(Quantizing, IsAlreadyDoneForAModelThatRoundsItsWeightsAndActivations) {
+  const std::string narrow = Attr("narrow_range", "b: true");
+  const std::string ranges = ConstNode("low", "DT_FLOAT", {}, "float_val: -1.3") +
+                             ConstNode("high", "DT_FLOAT", {}, "float_val: 4");
+  for (const std::string& roundings :
+       {BareNode("a", "FakeQuantWithMinMaxVars", {"x", "low", "high"}, "") +
+            BareNode("b", "FakeQuantWithMinMaxArgs", {"w"},
+                     Attr("min", "f: -2") + Attr("max", "f: 2") + narrow),
+        Node("a", "QuantizeAndDequantizeV4", {"x", "low", "high"}, Attr("range_given", "b: true")) +
+            Node("b", "QuantizeAndDequantizeV2", {"w", "low", "high"},
+                 Attr("axis", "i: 1") + narrow)}) {
+    const std::string path =
+        folder_.Write("rounds.pbtxt", Node("x", "Placeholder") + Weights("w", Random({64, 64})) +
+                                          ranges + roundings + Node("y", "MatMul", {"a", "b"}));
+    const Tensor x = Random({8, 64});
+    EXPECT_NE(Model(path).signature().Explain({{"x", x}}).find("input_scale"), std::string::npos);
+    EXPECT_LT(Distance(RunY(Model(path), x), RunY(Model(path, {.disabled_passes = {"fuse"}}), x)),
+              1e-6);
+  }
 }
 
 }  // namespace

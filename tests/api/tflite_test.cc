@@ -10,8 +10,8 @@ class Tflite : public testing::TestWithParam<std::string> {
  protected:
   static void ExpectRecordedRuns(const Model& model) {
     static const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
-    // TFLite rounds the activations of a dynamic-range model, and we do not. An int8 may be one
-    // off.
+    // TFLite rounds the activations of a dynamic-range model, and in layers this thin we do not.
+    // An int8 may be one off.
     const float tolerance = GetParam() == "dynamic_range" ? 5e-3
                             : GetParam() == "old_hybrid"  ? 2e-2
                             : GetParam() == "int8"        ? 1
@@ -70,6 +70,16 @@ TEST(TfliteInIntegers, IsAsNearToTheInterpreterAsItsRoundingAllows) {
   const Signature whole = Model(kTfliteData + "wide_int8.tflite").signature();
   const std::string plan = whole.Explain({{"x", runs.at("wide_int8/0/x")}});
   EXPECT_NE(plan.find("input_scale"), plan.rfind("input_scale")) << plan;
+}
+
+// LiteRT rounds the input to bytes, which moves these values of about 1 by up to 0.03.
+TEST(TfliteInFourBits, HasScalesForChannelsOrBlocks) {
+  for (const std::string name : {"four_bit_channels", "four_bit_blocks"}) {
+    const NamedTensors y = Model(kTfliteData + name + ".tflite")
+                               .signature()
+                               .Run({{"x", ReadNpy(kTfliteData + "four_bit_x.npy")}});
+    EXPECT_TRUE(Near(y.at("y"), ReadNpy(kTfliteData + name + ".npy"), 0.05F)) << name;
+  }
 }
 
 TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {

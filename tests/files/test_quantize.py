@@ -33,7 +33,7 @@ def test_quantize_reports_what_the_written_model_does(cli):
 
 
 def test_quantize_says_when_it_samples_and_when_it_cannot(cli):
-    words = "quantize", MODEL, "--calibrate", PIXELS, "--rows", 16, "--output"
+    words = "quantize", MODEL, "--calibrate", PIXELS, "--rows", 2, "--batch-size", 1, "--output"
     done = cli(*words, "q")
     assert "a sample of 2 of the" in done.err
     assert "layers in bytes" in done.out

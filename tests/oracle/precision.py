@@ -1,9 +1,11 @@
 """What narrow numbers do to published models: precision.py SENTENCES PHOTOS
 
-SENTENCES is a file with one on each line, and PHOTOS a folder. It needs the benchmark's Python, with
-bench and build/python on its path.
+SENTENCES is a file with one on each line, and PHOTOS a folder. It needs the benchmark's Python,
+with bench and build/python on its path. It prints the rows of the table in docs/precision.md.
 """
 
+import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -45,13 +47,30 @@ def least_cosine(got, want):
     return f"{(got * want).sum(1).min():.4f}"
 
 
-def report(name, folder, inputs, measure):
-    outputs = {}
-    for precision in ("f32", "bf16", "int8"):
-        model = anabranch.load(folder, precision=precision)
-        outputs[precision] = np.concatenate([model(x) for x in inputs])
-    cells = [measure(outputs[each], outputs["f32"]) for each in ("bf16", "int8")]
-    print(f"| {name} | {len(inputs):,} | {measure.__name__} | {' | '.join(cells)} |", flush=True)
+def quantize(folder, inputs):
+    """Returns the new model's folder, and the command's report."""
+    rows, output = Path(f"{folder}.jsonl"), f"{folder}.quantized"
+    rows.write_text("".join(json.dumps(x[0].tolist()) + "\n" for x in inputs))
+    words = ["quantize", folder, "--calibrate", rows, "--output", output, "--batch-size", "1"]
+    command = [sys.executable, "-m", "anabranch", *words, "--json"]
+    return output, json.loads(subprocess.check_output(command))
+
+
+def report(name, folder, groups, measure):
+    """Every fifth group of inputs is for calibration, and the others are measured."""
+    quantized, outcome = quantize(folder, [x for group in groups[::5] for x in group])
+    inputs = [x for i, group in enumerate(groups) if i % 5 != 0 for x in group]
+    models = [anabranch.load(folder, precision=each) for each in ("f32", "bf16", "int8")]
+    models.append(anabranch.load(quantized))
+    exact, *narrow = (np.concatenate([model(x) for x in inputs]) for model in models)
+    cells = [name, f"{len(inputs):,}", measure.__name__, *(measure(y, exact) for y in narrow)]
+    cells.append(f"{outcome['quantized_layers']} of {outcome['layers']}")
+    for key in "bytes", "seconds":
+        cells.append(f"{outcome['original'][key] / outcome['quantized'][key]:.2f}x")
+    loaded = tf.saved_model.load(quantized)
+    theirs = [loaded.signatures["serving_default"](x=tf.constant(x))["y"] for x in inputs[:50]]
+    cells.append(measure(np.concatenate(theirs), exact[:50]))
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 TEXT_MODELS = [
@@ -74,8 +93,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for kind, name, finish, measure in TEXT_MODELS:
             tokenizer = export_text_model(f"{scratch}/{kind}", kind, name, finish)
-            tokens = [np.int32([tokenizer(sentence)["input_ids"]]) for sentence in sentences]
+            tokens = [[np.int32([tokenizer(sentence)["input_ids"]])] for sentence in sentences]
             report(name, f"{scratch}/{kind}", tokens, measure)
         resnet50().export(f"{scratch}/resnet", verbose=False)
-        photos = [crop for path in sorted(Path(sys.argv[2]).iterdir()) for crop in crops(path)]
+        photos = [list(crops(path)) for path in sorted(Path(sys.argv[2]).iterdir())]
         report("microsoft/resnet-50", f"{scratch}/resnet", photos, same_class)

@@ -5,6 +5,7 @@
 #include "compiler/fuse/fusions.h"
 #include "framework/fused_epilogue.h"
 #include "ops/quantize/levels.h"
+#include "ops/quantize/symmetric.h"
 
 namespace ab::fuse {
 namespace {
@@ -28,8 +29,8 @@ std::optional<float> TakeScalarOp(const Rewriter& rewriter, std::string_view op,
 bool IsUsualScale(std::optional<float> scale) { return scale > 0x1p-100F && scale < 0x1p100F; }
 bool IsWholeBound(std::optional<float> bound) { return bound && *bound == std::floor(*bound); }
 
-// `value` becomes what is rounded.
-std::optional<compute::Rounding> TakeRounding(const Rewriter& rewriter, ValueId& value) {
+// In both, `value` becomes what is rounded.
+std::optional<compute::Rounding> TakeArithmetic(const Rewriter& rewriter, ValueId& value) {
   const std::optional<float> scale = TakeScalarOp(rewriter, "Mul", value);
   const std::optional<float> least = TakeScalarOp(rewriter, "Maximum", value);
   const std::optional<float> greatest = TakeScalarOp(rewriter, "Minimum", value);
@@ -40,13 +41,41 @@ std::optional<compute::Rounding> TakeRounding(const Rewriter& rewriter, ValueId&
   value = rint->inputs[0];
   const std::optional<float> inverse = TakeScalarOp(rewriter, "Mul", value);
   if (!IsUsualScale(inverse)) return std::nullopt;
-  compute::Rounding rounding{*inverse, *least, *greatest, *scale};
-  if (const Step* relu = rewriter.Producer(value);
-      relu != nullptr && (relu->Is("Relu") || relu->Is("Relu6"))) {
+  return compute::Rounding{*inverse, *least, *greatest, *scale};
+}
+
+std::optional<compute::Rounding> TakeQuantizeAndDequantize(const Rewriter& rewriter,
+                                                           const Step& step, ValueId& value) {
+  const Attrs& attrs = step.instance->attrs;
+  const std::optional<float> low = rewriter.Scalar(step.inputs[1]);
+  const std::optional<float> high = rewriter.Scalar(step.inputs[2]);
+  const bool is_v3 = step.inputs.size() > 3;
+  const Dims bits =
+      is_v3 ? rewriter.Integers(step.inputs[3]).value_or(Dims()) : Dims{attrs.GetInt("num_bits")};
+  if (!low || !high || !(*low <= *high) || bits.size() != 1 || bits[0] < 2 || bits[0] > 16 ||
+      !attrs.GetBool("range_given") || attrs.GetInt("axis") != -1 ||
+      (!is_v3 && attrs.GetString("round_mode") != "HALF_TO_EVEN"))
+    return std::nullopt;
+  const SymmetricSteps<float> steps(attrs, bits[0], *low, *high);
+  if (!IsUsualScale(steps.size) || !IsUsualScale(steps.per_unit)) return std::nullopt;
+  value = step.inputs[0];
+  return compute::Rounding{steps.per_unit, steps.first, steps.last, steps.size};
+}
+
+// The same, with a rectifier before it.
+std::optional<compute::Rounding> TakeRounding(const Rewriter& rewriter, const Step& step,
+                                              ValueId& value) {
+  std::optional<compute::Rounding> rounding;
+  if (step.Is("Mul")) rounding = TakeArithmetic(rewriter, value);
+  if (step.Is("QuantizeAndDequantizeV2") || step.Is("QuantizeAndDequantizeV3") ||
+      step.Is("QuantizeAndDequantizeV4"))
+    rounding = TakeQuantizeAndDequantize(rewriter, step, value);
+  const Step* relu = rounding ? rewriter.Producer(value) : nullptr;
+  if (relu != nullptr && (relu->Is("Relu") || relu->Is("Relu6"))) {
     value = relu->inputs[0];
-    rounding.least = 0;
+    rounding->least = 0;
     if (relu->Is("Relu6"))
-      rounding.greatest = std::min(rounding.greatest, std::rint(6 * rounding.inverse));
+      rounding->greatest = std::min(rounding->greatest, std::rint(6 * rounding->inverse));
   }
   return rounding;
 }
@@ -69,8 +98,7 @@ std::optional<compute::ByteGrid> GridOfFakeQuant(const Rewriter& rewriter, const
 void FuseRoundings(Rewriter& rewriter) {
   for (const Step* step : rewriter.steps()) {
     ValueId x = step->outputs[0];
-    const std::optional<compute::Rounding> r =
-        step->Is("Mul") ? TakeRounding(rewriter, x) : std::nullopt;
+    const std::optional<compute::Rounding> r = TakeRounding(rewriter, *step, x);
     if (!r) continue;
     const Attrs attrs = {{"activation", std::string("round")},
                          {"rounding", std::vector{r->inverse, r->least, r->greatest, r->scale}}};

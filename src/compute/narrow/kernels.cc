@@ -152,6 +152,7 @@ void MultiplyTile(const NarrowStrip& strip, int64_t row, int32_t* HWY_RESTRICT r
     const uint32_t* a[kRows];
     HWY_UNROLL(8)
     for (int r = 0; r < kRows; ++r) a[r] = strip.starts[row + r] + segment;
+    HWY_UNROLL(2)
     for (int64_t k = 0; k < strip.segment_words; ++k, weights += kWordBytes) {
       __builtin_prefetch(weights + ahead, 0, 2);
       Words b[kVectors];

@@ -67,29 +67,40 @@ PackedBlock NarrowWeights::block() const {
 }
 
 void NarrowWeights::ChooseScales(const Matrix<float>& weights) {
-  std::vector<float> greatest(weights.columns);
+  constexpr float kTiny = 0x1p-100F;
+  std::vector<float> greatest(weights.columns, kTiny);
+  std::vector<float> least(weights.columns, INFINITY);  // Above zero.
   std::vector<float> poison(weights.columns);
   ParallelFor(weights.columns, static_cast<double>(weights.rows), [&](int64_t begin, int64_t end) {
     for (int64_t row = 0; row < weights.rows; ++row) {
       for (int64_t c = begin; c < end; ++c) {
-        greatest[c] = std::max(greatest[c], std::abs(weights(row, c)));
-        poison[c] += weights(row, c) * 0;
+        const float size = std::abs(weights(row, c));
+        greatest[c] = std::max(greatest[c], size);
+        least[c] = std::min(least[c], size > kTiny ? size : INFINITY);
+        poison[c] += size * 0;
       }
     }
   });
   is_finite_ = std::ranges::none_of(poison, [](float x) { return std::isnan(x); });
-  // A quantized file may have had one scale for all columns.
-  const auto scale_for = [](float most) { return std::max(most / kMostSteps, 0x1p-100F); };
-  const float shared = scale_for(std::ranges::max(greatest));
-  bool is_shared =
-      std::ranges::all_of(greatest, [&](float most) { return IsWhole(most / shared); });
-  for (int64_t row = 0; row < weights.rows && is_shared; ++row) {
-    for (int64_t c = 0; c < weights.columns; ++c)
-      is_shared &= IsWhole(weights(row, c) / shared) &&
-                   (weights(row, c) == 0 || std::abs(weights(row, c)) > shared / 2);
-  }
-  for (int64_t c = 0; c < weights.columns; ++c)
-    *scales(c) = is_shared ? shared : scale_for(greatest[c]);
+  if (!is_finite_) return;
+
+  // Sets the scales, and tells whether no weight would be rounded.
+  const auto suit = [&](const auto& scale_of) {
+    for (int64_t c = 0; c < weights.columns; ++c) {
+      *scales(c) = greatest[c] == kTiny ? 1 : scale_of(c);
+      if (greatest[c] > (kMostSteps + 0.5F) * *scales(c) || least[c] < *scales(c) / 2) return false;
+    }
+    bool are_whole = true;
+    for (int64_t row = 0; row < weights.rows && are_whole; ++row) {
+      for (int64_t c = 0; c < weights.columns; ++c)
+        are_whole &= IsWhole(weights(row, c) / *scales(c));
+    }
+    return are_whole;
+  };
+  // A file may have had one scale for all columns, or fewer bits.
+  const float shared = std::ranges::min(least);
+  if (suit([&](int64_t) { return shared; }) || suit([&](int64_t c) { return least[c]; })) return;
+  for (int64_t c = 0; c < weights.columns; ++c) *scales(c) = greatest[c] / kMostSteps;
 }
 
 template <class T>

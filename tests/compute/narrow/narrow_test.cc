@@ -94,6 +94,18 @@ TEST_F(Narrow, IsExactWhereNothingNeedsRounding) {
   }
 }
 
+TEST_F(Narrow, FindsTheStepsOfWeightsThatHadFewerBits) {
+  NarrowCase c(2);
+  const int64_t columns = c.shape.output_channels;
+  for (int64_t i = 0; i < std::ssize(c.filter); ++i) {
+    const float steps = i < columns ? 1 : std::floor(c.filter[i] * 8);
+    c.filter[i] = steps * 0.01F * static_cast<float>(i % columns);
+  }
+  for (const NarrowKernels* kernels : int8_) EXPECT_TRUE(c.Weights(*kernels).is_exact());
+  c.filter.back() += 0.003F;
+  for (const NarrowKernels* kernels : int8_) EXPECT_FALSE(c.Weights(*kernels).is_exact());
+}
+
 TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
   for (int seed = 0; seed < kSeeds; ++seed) {
     NarrowCase c(seed);

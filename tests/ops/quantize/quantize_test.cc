@@ -43,6 +43,28 @@ TEST(FakeQuant, GivesZerosForAChannelWithoutARange) {
                     Mat(2, {1, 0, 2, 0})));
 }
 
+TEST(QuantizeAndDequantize, WidensTheRangeToBeSymmetricAndRoundsByTheMode) {
+  const std::vector inputs = {Vec({-9, -2.5, 0.5, 1.5, 2.6, 9}), Tensor::Scalar(-1.0F),
+                              Tensor::Scalar(3.0F)};
+  Attrs attrs = {{"num_bits", int64_t{3}}, {"range_given", true}};
+  EXPECT_TRUE(Equal(RunOp("QuantizeAndDequantizeV2", inputs, attrs), Vec({-4, -2, 0, 2, 3, 3})));
+  attrs.Set("round_mode", std::string("HALF_UP"));
+  attrs.Set("narrow_range", true);
+  EXPECT_TRUE(Equal(RunOp("QuantizeAndDequantizeV4", inputs, attrs), Vec({-3, -2, 1, 2, 3, 3})));
+  EXPECT_TRUE(
+      Refuses("QuantizeAndDequantizeV4", {inputs[0], inputs[2], inputs[1]}, "at most", attrs));
+}
+
+TEST(QuantizeAndDequantize, FindsEachChannelsRange) {
+  const Tensor none = Tensor::Scalar(0.0F);
+  const Attrs attrs = {{"range_given", false}, {"signed_input", false}, {"axis", int64_t{1}}};
+  const Tensor x = Mat(2, {3, 11, 1.2, 30});
+  EXPECT_TRUE(Close(RunOp("QuantizeAndDequantizeV3", {x, none, none, Tensor::Scalar(2)}, attrs),
+                    Mat(2, {3, 10, 1, 30})));
+  EXPECT_TRUE(
+      Refuses("QuantizeAndDequantizeV3", {x, none, none, Tensor::Scalar(0)}, "from 1", attrs));
+}
+
 TEST(FakeQuant, ChecksItsAttributes) {
   EXPECT_TRUE(
       Refuses("FakeQuantWithMinMaxArgs", {Vec({1})}, "from 2 to 16", {{"num_bits", int64_t{17}}}));

@@ -1,0 +1,100 @@
+#include "tflite/dequantize.h"
+
+#include <algorithm>
+
+#include "framework/prepared.h"
+
+namespace ab::tflite {
+namespace {
+
+// Integer n of channel c stands for (n - zeros[c]) * scales[c].
+struct Channels {
+  std::vector<float> scales;
+  std::vector<float> zeros;
+  int64_t run;  // The elements that follow each other in one channel.
+
+  void Dequantize(const Tensor& from, float* to) const {
+    Dispatch<Integers>(from.dtype(), [&]<class T> { Dequantize(from.values<T>(), to); });
+  }
+
+  template <class T>
+  void Dequantize(std::span<const T> from, float* to) const {
+    const int64_t count = std::ssize(scales);
+    for (int64_t at = 0; at < std::ssize(from); at += count * run) {
+      if (run == 1) {
+        for (int64_t c = 0; c < count; ++c)
+          to[at + c] = (static_cast<float>(from[at + c]) - zeros[c]) * scales[c];
+        continue;
+      }
+      for (int64_t c = 0, i = at; c < count; ++c) {
+        const float zero = zeros[c];
+        const float scale = scales[c];
+        for (const int64_t end = i + run; i < end; ++i)
+          to[i] = (static_cast<float>(from[i]) - zero) * scale;
+      }
+    }
+  }
+};
+
+Tensor OnDemand(const Shape& shape, Buffer::Fill fill) {
+  constexpr int64_t kFewestDeferred = 8 << 10;
+  if (shape.num_elements() >= kFewestDeferred)
+    return Tensor::Deferred(DType::kFloat, shape, {std::move(fill)});
+  Tensor real(DType::kFloat, shape);
+  fill({real.bytes(), real.byte_size()});
+  return real;
+}
+
+}  // namespace
+
+Tensor InOrder(const Tensor& tensor, const Dims& order) {
+  if (order.empty()) return tensor;
+  const Tensor axes = Tensor::OfIntegers(DType::kInt32, {std::ssize(order)}, order);
+  return RunOnce("Transpose", {tensor, axes}).front();
+}
+
+Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization, const Dims& order,
+                   bool is_symmetric) {
+  const Tensor stored = InOrder(as_stored, order);
+  Channels channels{ListOf<float>(quantization.scale()), ListOf<float>(quantization.zero_point()),
+                    stored.size()};
+  auto& [scales, zeros, run] = channels;
+  if (is_symmetric) zeros.clear();
+  zeros.resize(scales.size(), zeros.empty() ? 0 : zeros.front());
+  if (scales.size() > 1) {
+    // Old converters give a bias the axis of its filter.
+    int axis = stored.rank() == 1 ? 0 : CheckedAxis(quantization.axis(), stored.rank());
+    Require(as_stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
+            scales.size(), axis, as_stored);
+    if (!order.empty()) axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
+    run = stored.shape().num_elements(axis + 1, stored.rank());
+  }
+  return OnDemand(stored.shape(), [stored, channels](std::span<std::byte> bytes) {
+    channels.Dequantize(stored, reinterpret_cast<float*>(bytes.data()));
+  });
+}
+
+Tensor DequantizedBlocks(const Tensor& stored, const Tensor& scales, const Tensor& zeros,
+                         int64_t block, const Dims& order) {
+  Require(stored.rank() > 0 && block > 0 && stored.shape().back() % block == 0,
+          "{} has no blocks of {} along its last axis", stored, block);
+  const auto for_each_block = [&](const Tensor& values) {
+    Require(values.size() == stored.size() / block, "{} does not fit the blocks of {} in {}",
+            values, block, stored);
+    const Tensor floats = RunOnce("Cast", {values}, {{"DstT", DType::kFloat}}).front();
+    return std::vector(floats.values<float>().begin(), floats.values<float>().end());
+  };
+  Channels channels{for_each_block(scales), {}, block};
+  channels.zeros = zeros ? for_each_block(zeros) : std::vector<float>(channels.scales.size());
+  Require(order.empty() || std::ssize(order) == stored.rank(), "{} must have the rank {}", stored,
+          order.size());
+  Shape shape = stored.shape();
+  for (size_t i = 0; i < order.size(); ++i) shape[i] = stored.dim(static_cast<int>(order[i]));
+  return OnDemand(shape, [stored, channels, order](std::span<std::byte> bytes) {
+    Tensor real(DType::kFloat, stored.shape());
+    channels.Dequantize(stored, real.data<float>());
+    std::copy_n(InOrder(real, order).bytes(), bytes.size(), bytes.data());
+  });
+}
+
+}  // namespace ab::tflite
