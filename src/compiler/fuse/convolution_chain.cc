@@ -1,6 +1,7 @@
 // The tensors on either side of a depthwise convolution are a mobile network's widest, and little
 // arithmetic is done on each element. A chain makes and uses them a few rows at a time, in cache.
 #include "compiler/fuse/fusions.h"
+#include "ops/product/narrow.h"
 
 namespace ab::fuse {
 namespace {
@@ -13,6 +14,16 @@ bool IsPointwise(const Rewriter& rewriter, const Step* step) {
   return filter[0] == 1 && filter[1] == 1;
 }
 
+// A chain computes in float, which loses more than the cache gains.
+bool MayBeNarrow(const Rewriter& rewriter, const Step& step) {
+  if (!IsPointwise(rewriter, &step)) return false;
+  const Shape filter = rewriter.shape(step.inputs[1]);
+  const int64_t pixels = rewriter.shape(step.outputs[0]).num_elements(1, 3);
+  compute::ConvShape shape{{}, filter[2], filter[3]};
+  shape.window.width = {.input = pixels, .output = pixels};
+  return ChooseNarrowKernels(step.instance->attrs, shape) != nullptr;
+}
+
 }  // namespace
 
 void FuseConvolutionChains(Rewriter& rewriter) {
@@ -21,12 +32,13 @@ void FuseConvolutionChains(Rewriter& rewriter) {
     std::vector<const Step*> stages;
     const Step* before = rewriter.Producer(step->inputs[0], "_Conv2D");
     if (before != nullptr && before->is_static && !rewriter.IsReplaced(*before) &&
-        rewriter.OnlyReader(step->inputs[0]) == step) {
+        rewriter.OnlyReader(step->inputs[0]) == step && !MayBeNarrow(rewriter, *before)) {
       stages.push_back(before);
     }
     stages.push_back(step);
     const Step* after = rewriter.OnlyReader(step->outputs[0]);
-    if (IsPointwise(rewriter, after) && after->inputs[0] == step->outputs[0])
+    if (IsPointwise(rewriter, after) && after->inputs[0] == step->outputs[0] &&
+        !MayBeNarrow(rewriter, *after))
       stages.push_back(after);
     if (stages.size() == 1) continue;
 

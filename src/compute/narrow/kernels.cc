@@ -172,70 +172,95 @@ void MultiplyTile(const NarrowStrip& strip, int64_t row, int32_t* HWY_RESTRICT r
               results + i / kVectors * kPanelWidth + i % kVectors * kLanes);
 }
 
-// From a strip's sums to its outputs.
+// From a strip's sums to its outputs. It copies what it needs, as a store could change the strip.
 template <class Way, int kVectors>
 class Finisher {
  public:
   HWY_INLINE explicit Finisher(const NarrowStrip& strip)
-      : strip_(strip),
-        bounds_(strip.out.epilogue.activation),
-        last_(strip.columns - (kVectors - 1) * kLanes) {
+      : out_(strip.out.data),
+        residual_(strip.out.epilogue.residual),
+        stride_(strip.out.stride),
+        last_(strip.columns - (kVectors - 1) * kLanes),
+        rounds_(strip.out.epilogue.activation.kind == Activation::Kind::kRound),
+        rounding_(strip.out.epilogue.activation.rounding),
+        bounds_(strip.out.epilogue.activation) {
     const Epilogue& epilogue = strip.out.epilogue;
     for (int v = 0; v < kVectors; ++v) {
       scales_[v] = hn::LoadU(df, strip.weight_scales + v * kLanes);
       if (epilogue.scale != nullptr) scales_[v] = hn::Mul(scales_[v], Load(epilogue.scale, v));
       biases_[v] = epilogue.bias == nullptr ? hn::Zero(df) : Load(epilogue.bias, v);
+      weight_sums_[v] = hn::LoadU(di, strip.weight_sums + v * kLanes);
     }
   }
 
   // The lines that a tile will write or add can arrive while it is summed.
   HWY_INLINE void Prefetch(int64_t row) const {
-    const int64_t offset = row * strip_.out.stride;
     for (int column = 0; column < kVectors * kLanes; column += 16) {
-      __builtin_prefetch(strip_.out.data + offset + column, 1);
-      if (const float* residual = strip_.out.epilogue.residual)
-        __builtin_prefetch(residual + offset + column);
+      __builtin_prefetch(out_ + row * stride_ + column, 1);
+      if (residual_ != nullptr) __builtin_prefetch(residual_ + row * stride_ + column);
     }
   }
 
-  HWY_INLINE void Finish(int64_t row, const int32_t* sums) const {
-    const int64_t offset = row * strip_.out.stride;
-    const float* residual = strip_.out.epilogue.residual;
-    float* out = strip_.out.data + offset;
-    const ByteGrid grid = strip_.grids[row];
-    HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) {
-      const Words sum = hn::Load(di, sums + v * kLanes);
-      Floats y = hn::BitCast(df, sum);
-      if constexpr (Way::kType == NarrowType::kInt8) {
-        const Words excess =
-            hn::Mul(hn::Set(di, grid.zero), hn::LoadU(di, strip_.weight_sums + v * kLanes));
-        y = hn::Mul(hn::ConvertTo(df, hn::Sub(sum, excess)), hn::Set(df, grid.scale));
-      }
-      y = hn::MulAdd(y, scales_[v], biases_[v]);
-      if (residual != nullptr) y = hn::Add(y, Load(residual + offset, v));
-      y = rounds_ ? Rounded(df, y, rounding_) : Clamp(df, y, bounds_.low, bounds_.high);
-      if (IsWhole(v)) {
-        hn::StoreU(y, df, out + v * kLanes);
-      } else {
-        hn::BlendedStore(y, hn::FirstN(df, last_), df, out + v * kLanes);
-      }
+  // `grids` and `sums` begin at the first of the rows.
+  HWY_INLINE void Finish(Range rows, const ByteGrid* grids, const int32_t* sums) const {
+    if (rounds_) {
+      Finish(rows, grids, sums, [this](Floats y) HWY_ATTR { return Rounded(df, y, rounding_); });
+    } else {
+      Finish(rows, grids, sums,
+             [this](Floats y) HWY_ATTR { return Clamp(df, y, bounds_.low, bounds_.high); });
     }
   }
 
  private:
+  template <class F>
+  HWY_INLINE void Finish(Range rows, const ByteGrid* grids, const int32_t* sums,
+                         const F& activate) const {
+    constexpr bool kHasGrids = Way::kType == NarrowType::kInt8;
+    for (int64_t row = rows.begin; row < rows.end;) {
+      // Rows of one grid, as all of an image's mostly are, share this work.
+      const ByteGrid grid = *grids;
+      Floats scales[kVectors];
+      Words excesses[kVectors];
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        scales[v] = kHasGrids ? hn::Mul(scales_[v], hn::Set(df, grid.scale)) : scales_[v];
+        excesses[v] = hn::Mul(weight_sums_[v], hn::Set(di, grid.zero));
+      }
+      do {
+        HWY_UNROLL(8)
+        for (int v = 0; v < kVectors; ++v) {
+          const Words sum = hn::Load(di, sums + v * kLanes);
+          Floats y =
+              kHasGrids ? hn::ConvertTo(df, hn::Sub(sum, excesses[v])) : hn::BitCast(df, sum);
+          y = hn::MulAdd(y, scales[v], biases_[v]);
+          if (residual_ != nullptr) y = hn::Add(y, Load(residual_ + row * stride_, v));
+          Store(activate(y), out_ + row * stride_, v);
+        }
+        sums += kPanelWidth;
+        ++grids;
+      } while (++row < rows.end && grids->scale == grid.scale && grids->zero == grid.zero);
+    }
+  }
+
   HWY_INLINE bool IsWhole(int v) const { return v < kVectors - 1 || last_ == kLanes; }
   HWY_INLINE Floats Load(const float* from, int v) const {
     return IsWhole(v) ? hn::LoadU(df, from + v * kLanes) : LoadFirst(from + v * kLanes, last_);
   }
+  HWY_INLINE void Store(Floats y, float* to, int v) const {
+    if (IsWhole(v)) return hn::StoreU(y, df, to + v * kLanes);
+    hn::BlendedStore(y, hn::FirstN(df, last_), df, to + v * kLanes);
+  }
 
-  const NarrowStrip& strip_;
-  Bounds bounds_;
-  bool rounds_ = strip_.out.epilogue.activation.kind == Activation::Kind::kRound;
-  Rounding rounding_ = strip_.out.epilogue.activation.rounding;
+  float* out_;
+  const float* residual_;
+  int64_t stride_;
   int64_t last_;  // The columns in the last vector.
+  bool rounds_;
+  Rounding rounding_;
+  Bounds bounds_;
   Floats scales_[kVectors];
   Floats biases_[kVectors];
+  Words weight_sums_[kVectors];
 };
 
 template <class Way, int kVectors>
@@ -251,7 +276,7 @@ void MultiplyPanel(const NarrowStrip& strip) {
     rows = left <= kTileRows ? left : std::min<int64_t>(kTileRows, (left + 1) / 2);
     for (int r = 0; r < rows; ++r) finisher.Prefetch(row + r);
     kTiles[rows - 1](strip, row, sums);
-    for (int r = 0; r < rows; ++r) finisher.Finish(row + r, sums + r * kPanelWidth);
+    finisher.Finish({row, row + rows}, strip.grids + row, sums);
   }
 }
 

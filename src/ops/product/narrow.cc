@@ -7,21 +7,38 @@
 
 namespace ab {
 
+namespace {
+
+Precision PrecisionOf(const Attrs& attrs) {
+  return attrs.Has("precision") ? static_cast<Precision>(attrs.GetInt("precision"))
+                                : Precision::kFloat32;
+}
+
+std::optional<compute::ByteGrid> InputGridOf(const Attrs& attrs) {
+  const float scale = attrs.GetFloat("input_scale");
+  if (!(scale > 0)) return std::nullopt;
+  return compute::ByteGrid{scale, static_cast<uint8_t>(attrs.GetInt("input_zero"))};
+}
+
+}  // namespace
+
+const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs,
+                                                  const compute::ConvShape& shape) {
+  using enum compute::NarrowType;
+  const Precision precision = PrecisionOf(attrs);
+  if (precision == Precision::kFloat32) return nullptr;
+  const auto all = NarrowKernelsFor(precision == Precision::kBFloat16 ? kBFloat16 : kInt8);
+  return !all.empty() && NarrowPays(*all.front(), shape, InputGridOf(attrs).has_value())
+             ? all.front()
+             : nullptr;
+}
+
 Kernel PrepareNarrow(const Site& site, const compute::ConvShape& shape, bool is_transposed) {
-  using compute::NarrowType;
   using compute::NarrowWeights;
   const Tensor* constant = site.constant(1);
-  if (constant == nullptr || site.attrs().Find("precision") == nullptr) return nullptr;
-  const auto precision = static_cast<Precision>(site.attrs().GetInt("precision"));
-  if (precision == Precision::kFloat32) return nullptr;
-  const auto all = NarrowKernelsFor(precision == Precision::kBFloat16 ? NarrowType::kBFloat16
-                                                                      : NarrowType::kInt8);
-  std::optional<compute::ByteGrid> grid;
-  if (const float scale = site.attrs().GetFloat("input_scale"); scale > 0)
-    grid = {scale, static_cast<uint8_t>(site.attrs().GetInt("input_zero"))};
-  if (all.empty() || !NarrowPays(*all.front(), shape, grid.has_value())) return nullptr;
-
-  const compute::NarrowKernels& kernels = *all.front();
+  const auto* chosen = constant == nullptr ? nullptr : ChooseNarrowKernels(site.attrs(), shape);
+  if (chosen == nullptr) return nullptr;
+  const compute::NarrowKernels& kernels = *chosen;
   const auto pack = [&] {
     const int64_t depth = shape.window.taps() * shape.input_channels;
     const int64_t columns = shape.output_channels;
@@ -33,9 +50,11 @@ Kernel PrepareNarrow(const Site& site, const compute::ConvShape& shape, bool is_
   const auto weights = std::make_shared<const NarrowWeights>(
       kernels,
       PackConstant(*constant, fmt::format("{}, {}", kernels.name, is_transposed), pack, nullptr));
-  if (!weights->is_finite() || (precision >= Precision::kStoredInt8 && !weights->is_exact()))
+  if (!weights->is_finite() ||
+      (PrecisionOf(site.attrs()) >= Precision::kStoredInt8 && !weights->is_exact()))
     return nullptr;
-  return [shape, weights, grid, epilogue = FusedEpilogue(site)](Call& call) {
+  return [shape, weights, grid = InputGridOf(site.attrs()),
+          epilogue = FusedEpilogue(site)](Call& call) {
     ConvolveNarrow(shape, call.input(0).data<float>(), *weights, call.output(0).data<float>(),
                    epilogue.Of(call), grid);
   };
