@@ -64,7 +64,7 @@ test-released: build
 sanitize: test-address test-thread
 
 # All the tests under AddressSanitizer with UBSan, and with assertions on.
-test-address: configure-all
+test-address: configure-all build
 	cmake -S . -B build-address -G Ninja -DANABRANCH_SANITIZE=address,undefined \
 	  $(with_arrow) -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
 	$(call compile,build-address)

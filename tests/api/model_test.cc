@@ -20,6 +20,9 @@ testing::AssertionResult AreTensorFlows(const NamedTensors& outputs, int64_t row
 // In a forked child, whose exit status tells whether `holds` did.
 template <class F>
 bool HoldsInChild(const F& holds) {
+#ifdef __SANITIZE_ADDRESS__
+  usleep(200'000);  // No other thread may be in its allocator, whose locks the child inherits.
+#endif
   const pid_t child = fork();
   if (child == 0) _exit(holds() ? 0 : 1);
   int status = 1;

@@ -275,6 +275,27 @@ TEST_F(Attention, TakesInMasksThatSelect) {
             "SelectV2 _Attention Any SelectV2");
 }
 
+TEST_F(Attention, FollowsScoresWhoseLeadingAxesAreReshapedAsInSwin) {
+  const auto with_term = [&](const std::vector<int32_t>& frame, const Tensor& term) {
+    const Term sum = Reshape(scores_ + R({1, 3, 5, 5}), frame) + term;
+    return Steps({Mix(Of("Softmax", Reshape(sum, {2, 3, 5, 5})))});
+  };
+  EXPECT_EQ(with_term({1, 2, 3, 5, 5}, R({1, 2, 1, 5, 5})), "AddV2 _Attention");
+  EXPECT_EQ(with_term({6, 5, 5}, R({1, 1, 5})), "AddV2 _Attention");
+  EXPECT_EQ(with_term({3, 2, 5, 5}, R({2, 5, 1})), "BroadcastTo AddV2 _Attention");
+  EXPECT_EQ(with_term({2, 3, 25}, R({25})).find("_Attention"), std::string::npos);
+}
+
+TEST_F(Attention, TakesInMasksThatSelectWhatIsHiddenAsInDeberta) {
+  const Term heads = Reshape(heads_, {6, 5, 4});
+  const Term scores = Apply("BatchMatMulV2", {heads, heads}, {{"adj_y", true}}) + R({6, 5, 5});
+  const Term hidden = Of("LogicalNot", allowed_);
+  const Term masked = Apply("SelectV2", {hidden, -INFINITY, Reshape(scores, {2, 3, 5, 5})});
+  const Term weights = Apply("SelectV2", {hidden, 0.F, Of("Softmax", masked + 1e-9F)});
+  const std::string steps = Steps({Apply("BatchMatMulV2", {Reshape(weights, {6, 5, 5}), heads})});
+  EXPECT_NE(steps.find("_Attention"), std::string::npos) << steps;
+}
+
 TEST_F(Attention, IsLeftIfItsWeightsAreNeededOrItsMaskIsMild) {
   const Term weights = Of("Softmax", scores_);
   EXPECT_EQ(Steps({Mix(weights), weights}).find("_Attention"), std::string::npos);

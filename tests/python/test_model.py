@@ -108,6 +108,8 @@ def test_works_in_threads_and_after_fork(replicas):
     model = ab.load(MODEL, replicas=replicas)
     with ThreadPoolExecutor(4) as pool:
         assert all(np.allclose(y, EXPECTED, atol=1e-5) for y in pool.map(model, [PIXELS] * 8))
+    if "libasan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("a child may inherit a lock of AddressSanitizer's own allocator")
     if (child := os.fork()) == 0:
         signal.alarm(30)
         os._exit(not np.allclose(model(PIXELS), EXPECTED, atol=1e-5))

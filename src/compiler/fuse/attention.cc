@@ -48,17 +48,50 @@ struct Operand {
   }
 };
 
+// A value that meets the scores while they have this shape. Models join and split their leading
+// axes on the way to the softmax.
+struct FramedValue {
+  ValueId value = kNoValue;
+  Shape frame{};
+  bool is_negated = false;
+
+  friend bool operator==(const FramedValue&, const FramedValue&) = default;
+};
+
 // What goes into the softmax: scale * query key' * gate + terms where `condition` holds, else
 // `floor`.
 struct Scores {
   Operand query;
   Operand key;
   float scale = 1;
-  std::vector<std::pair<ValueId, bool>> terms{};  // Each with whether it is subtracted.
+  Shape shape{};  // Of the product.
+  std::vector<FramedValue> terms{};
   ValueId gate = kNoValue;
-  ValueId condition = kNoValue;
+  FramedValue condition{};
   float floor = 0;
 };
+
+bool ReshapesLeadingAxes(const Rewriter& rewriter, const Step* step) {
+  if (step == nullptr || !rewriter.IsReshape(*step)) return false;
+  const Shape from = rewriter.shape(step->inputs[0]);
+  const Shape to = rewriter.shape(step->outputs[0]);
+  return from.is_complete() && from.rank() >= 2 && to.rank() >= 2 &&
+         from.Slice(from.rank() - 2, from.rank()) == to.Slice(to.rank() - 2, to.rank());
+}
+
+// What the value was before steps that leave each row's softmax as it is: those reshapes, and small
+// shifts of all scores, such as Hugging Face's 1e-9.
+ValueId Undressed(const Rewriter& rewriter, ValueId value) {
+  while (rewriter.ReaderCount(value) == 1) {
+    const Step* step = rewriter.Producer(value);
+    const bool shifts = step != nullptr && IsAdd(*step) &&
+                        std::abs(rewriter.Scalar(step->inputs[1]).value_or(2)) <= 1 &&
+                        rewriter.shape(step->inputs[0]) == rewriter.shape(value);
+    if (!shifts && !ReshapesLeadingAxes(rewriter, step)) break;
+    value = step->inputs[0];
+  }
+  return value;
+}
 
 std::optional<Scores> ScaledProduct(const Rewriter& rewriter, ValueId value) {
   const Product scaled = ProductOf(rewriter, value);
@@ -80,7 +113,8 @@ std::optional<Scores> ScaledProduct(const Rewriter& rewriter, ValueId value) {
   const char depth = FirstNotIn(left_axes, output_axes);
   Scores scores{{left, Between(left_axes, heads + queries + depth)},
                 {right, Between(right_axes, heads + keys + depth)},
-                static_cast<float>(scaled.coefficient)};
+                static_cast<float>(scaled.coefficient),
+                rewriter.shape(value)};
   if (scores.query.order.empty() || scores.key.order.empty()) return {};
   return scores;
 }
@@ -104,6 +138,7 @@ std::optional<Scores> GatedProduct(const Rewriter& rewriter, ValueId value) {
 // Such a product with terms added or taken away.
 std::optional<Scores> SumOf(const Rewriter& rewriter, ValueId value, int depth) {
   constexpr int kMostTerms = 4;
+  value = Undressed(rewriter, value);
   if (rewriter.ReaderCount(value) != 1) return {};
   const Step* sum = rewriter.Producer(value);
   if (sum == nullptr || !(IsAdd(*sum) || sum->Is("Sub"))) return GatedProduct(rewriter, value);
@@ -111,34 +146,40 @@ std::optional<Scores> SumOf(const Rewriter& rewriter, ValueId value, int depth) 
     if (rewriter.shape(sum->inputs[i]) != rewriter.shape(value)) continue;
     std::optional<Scores> scores = SumOf(rewriter, sum->inputs[i], depth + 1);
     if (!scores) continue;
-    // A small shift of all scores, such as Hugging Face's 1e-9, leaves the softmax as it is.
-    const ValueId term = sum->inputs[1 - i];
-    if (!(std::abs(rewriter.Scalar(term).value_or(2)) <= 1)) {
-      scores->terms.push_back({term, sum->Is("Sub")});
-    }
+    scores->terms.push_back({sum->inputs[1 - i], rewriter.shape(value), sum->Is("Sub")});
     return scores;
   }
   return {};
 }
 
-// The condition, if the step is SelectV2(condition, kept, a scalar) and `kept` has its shape.
-ValueId ConditionOf(const Rewriter& rewriter, const Step* step) {
-  const bool matches = step != nullptr && step->Is("SelectV2") &&
-                       rewriter.Scalar(step->inputs[2]) &&
-                       rewriter.shape(step->inputs[1]) == rewriter.shape(step->outputs[0]);
-  return matches ? step->inputs[0] : kNoValue;
+// A SelectV2 between a value of its own shape and a scalar.
+struct Selection {
+  FramedValue condition;  // On which it keeps the value.
+  ValueId kept;
+  float otherwise;
+};
+
+std::optional<Selection> AsSelection(const Rewriter& rewriter, const Step* step) {
+  if (step == nullptr || !step->Is("SelectV2")) return {};
+  const Shape shape = rewriter.shape(step->outputs[0]);
+  for (const int kept : {1, 2}) {
+    const std::optional<float> scalar = rewriter.Scalar(step->inputs[3 - kept]);
+    if (scalar && rewriter.shape(step->inputs[kept]) == shape)
+      return Selection{{step->inputs[0], shape, kept == 2}, step->inputs[kept], *scalar};
+  }
+  return {};
 }
 
 std::optional<Scores> ScoresOf(const Rewriter& rewriter, ValueId value) {
-  const Step* select = rewriter.ReaderCount(value) == 1 ? rewriter.Producer(value) : nullptr;
-  const ValueId condition = ConditionOf(rewriter, select);
-  if (condition == kNoValue) return SumOf(rewriter, value, 0);
-  const float floor = *rewriter.Scalar(select->inputs[2]);
-  std::optional<Scores> scores = SumOf(rewriter, select->inputs[1], 0);
-  if (!scores || !(floor <= -1e9F)) return {};
-  scores->condition = condition;
+  value = Undressed(rewriter, value);
+  const std::optional<Selection> selection =
+      AsSelection(rewriter, rewriter.ReaderCount(value) == 1 ? rewriter.Producer(value) : nullptr);
+  if (!selection) return SumOf(rewriter, value, 0);
+  std::optional<Scores> scores = SumOf(rewriter, selection->kept, 0);
+  if (!scores || !(selection->otherwise <= -1e9F)) return {};
+  scores->condition = selection->condition;
   // Adding this swallows any score, and so comes to the same as putting it in the score's place.
-  scores->floor = std::min(floor, -1e30F);
+  scores->floor = std::min(selection->otherwise, -1e30F);
   return scores;
 }
 
@@ -154,17 +195,54 @@ ValueId Unspread(const Rewriter& rewriter, ValueId condition) {
   return both != nullptr && IsAllTrue(rewriter, both->inputs[0]) ? both->inputs[1] : condition;
 }
 
+bool CanReframe(const Rewriter& rewriter, const FramedValue& term, const Shape& wanted) {
+  return term.value == kNoValue || term.frame == wanted || rewriter.shape(term.value).is_complete();
+}
+
+// The term as it meets scores of the shape `wanted`.
+ValueId EmitTerm(Rewriter& rewriter, const FramedValue& term, const Shape& wanted,
+                 const std::string& name) {
+  ValueId value = term.value;
+  const bool is_condition = rewriter.fact(value).dtype == DType::kBool;
+  if (term.is_negated)
+    value = rewriter.Emit(is_condition ? "LogicalNot" : "Neg", {value}, {}, name);
+  if (term.frame == wanted) return value;
+  Shape own = rewriter.shape(value);
+  while (own.rank() < std::max(term.frame.rank(), wanted.rank())) own.insert(0, 1);
+  const auto last = [](const Shape& shape, int rank) {
+    return shape.Slice(shape.rank() - rank, shape.rank());
+  };
+  const int common = std::min(term.frame.rank(), wanted.rank());
+  if (last(term.frame, common) == last(wanted, common))
+    return rewriter.Reshape(value, last(own, common));
+  const Shape matrix = last(own, 2);
+  if (own.num_elements() == matrix.num_elements()) return rewriter.Reshape(value, matrix);
+  const auto with_matrix = [&](const Shape& frame) {
+    Shape shape = frame.Slice(0, frame.rank() - 2);
+    shape.append(matrix);
+    return shape;
+  };
+  const Shape spread = with_matrix(term.frame);
+  const ValueId sizes =
+      rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {spread.rank()}, spread));
+  return rewriter.Reshape(rewriter.Emit("BroadcastTo", {value, sizes}, {}, name),
+                          with_matrix(wanted));
+}
+
 // All that is added to the product, or kNoValue.
 ValueId EmitMask(Rewriter& rewriter, const Scores& scores, const std::string& name) {
   ValueId mask = kNoValue;
-  for (auto [term, is_subtracted] : scores.terms) {
-    if (is_subtracted) term = rewriter.Emit("Neg", {term}, {}, name);
+  for (const FramedValue& each : scores.terms) {
+    const ValueId term = EmitTerm(rewriter, each, scores.shape, name);
     mask = mask == kNoValue ? term : rewriter.Emit("AddV2", {mask, term}, {}, name);
   }
-  if (scores.condition == kNoValue) return mask;
+  FramedValue condition = scores.condition;
+  if (condition.value == kNoValue) return mask;
+  condition.value = Unspread(rewriter, condition.value);
   if (mask == kNoValue) mask = rewriter.Constant(Tensor::Scalar(0.0F));
   const ValueId floor = rewriter.Constant(Tensor::Scalar(scores.floor));
-  return rewriter.Emit("SelectV2", {Unspread(rewriter, scores.condition), mask, floor}, {}, name);
+  return rewriter.Emit("SelectV2", {EmitTerm(rewriter, condition, scores.shape, name), mask, floor},
+                       {}, name);
 }
 
 // Zeros for each query to which `condition` allows no key. That is all that comes of zeroing the
@@ -182,16 +260,21 @@ ValueId EmitZeroing(Rewriter& rewriter, ValueId result, ValueId condition, const
 
 void FuseAround(Rewriter& rewriter, const Step& softmax) {
   std::optional<Scores> scores = ScoresOf(rewriter, softmax.inputs[0]);
-  if (!scores) return;
+  const auto fits = [&](const FramedValue& term) {
+    return CanReframe(rewriter, term, scores->shape);
+  };
+  if (!scores || !fits(scores->condition) || !std::ranges::all_of(scores->terms, fits)) return;
   ValueId weights = softmax.outputs[0];
   const Step* last = rewriter.OnlyReader(weights);
-  const bool zeroes = scores->condition != kNoValue &&
-                      ConditionOf(rewriter, last) == scores->condition &&
-                      rewriter.Scalar(last->inputs[2]) == 0.0F;
-  if (zeroes) {
+  const auto pass = [&] {
     weights = last->outputs[0];
     last = rewriter.OnlyReader(weights);
-  }
+  };
+  const std::optional<Selection> again = AsSelection(rewriter, last);
+  const bool zeroes = again && again->condition == scores->condition && again->otherwise == 0;
+  if (zeroes) pass();
+  while (ReshapesLeadingAxes(rewriter, last)) pass();
+  if (rewriter.shape(weights) != scores->shape) return;
   std::optional<Contraction> mix = last ? AsContraction(rewriter, *last) : std::nullopt;
   if (!mix || !softmax.is_static || !last->is_static) return;
   if (mix->left != weights) {
@@ -228,9 +311,12 @@ void FuseAround(Rewriter& rewriter, const Step& softmax) {
                        {"key_perm", scores->key.order},
                        {"value_perm", value.order},
                        {"output_perm", output}};
-  const ValueId result = rewriter.Emit("_Attention", inputs, attrs, name);
-  rewriter.Replace(
-      *last, zeroes ? EmitZeroing(rewriter, result, scores->condition, output, name) : result);
+  ValueId result = rewriter.Emit("_Attention", inputs, attrs, name);
+  if (zeroes) {
+    const ValueId condition = EmitTerm(rewriter, scores->condition, scores->shape, name);
+    result = EmitZeroing(rewriter, result, condition, output, name);
+  }
+  rewriter.Replace(*last, result);
 }
 
 }  // namespace
