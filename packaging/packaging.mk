@@ -21,11 +21,12 @@ test-packages: archive deb
 	tools/install-packages git pkgconf python3
 	tests/package/run.sh install archive deb
 
-# auditwheel adds the libraries that are not on every Linux.
+# auditwheel adds the libraries that are not on every Linux. Python would call the compiler by
+# another name than CMake does, and so miss its cache.
 wheel: configure build/venv/requirements.txt
 	tools/install-packages patchelf
 	rm -rf build/packages/plain build/packages/*.whl
-	$(python) -m pip wheel --quiet --no-deps --wheel-dir build/packages/plain .
+	CXX="$${CXX:-c++}" $(python) -m pip wheel --quiet --no-deps --wheel-dir build/packages/plain .
 	$(python) -m auditwheel repair --wheel-dir build/packages build/packages/plain/*.whl
 
 test-wheel: wheel

@@ -116,8 +116,8 @@ class MediaStream final : public Media {
       return Step::kNoRow;
     }
     ++place_;
-    const std::string file = bytes_.Read(LengthOfMedia(bytes_, kind));
-    AddRow(bytes_.path(), [&] { return file; });
+    std::string file = bytes_.Read(LengthOfMedia(bytes_, kind));
+    AddRow(bytes_.path(), [&] { return std::move(file); });
     return Step::kRow;
   }
 

@@ -115,7 +115,7 @@ std::vector<Record> Sample::Records(Delimiter delimiter) const {
   std::vector<Record> records;
   for (Record record; record.Read(delimiter, next);) {
     if (record.width() > 0 && (is_all || record.fault() != Record::Fault::kOpenQuote))
-      records.push_back(std::move(record));
+      records.push_back(record);
   }
   return records;
 }

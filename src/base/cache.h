@@ -150,7 +150,7 @@ class Cache::Table : public Cache::Index {
 
   template <class Key>
   std::shared_ptr<T> FindOrAdd(const Key& key) {
-    const auto fresh = std::make_shared<T>(key);
+    auto fresh = std::make_shared<T>(key);
     const Lock lock = cache_->Locked();
     if (const ItemPtr* found = Lookup(key)) return std::static_pointer_cast<T>(*found);
     Item& item = *fresh;

@@ -11,7 +11,7 @@ from pathlib import Path
 import anabranch
 import numpy as np
 import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 RANDOM = np.random.default_rng(0)
@@ -29,9 +29,9 @@ def distance(got, want):
     return np.sqrt(np.mean((got - want) ** 2) / np.mean(want**2))
 
 
-def run_both(path, inputs=None):
+def run_both(path, inputs=None, kernels=OpResolverType.AUTO):
     """The inputs, our outputs and LiteRT's."""
-    interpreter = Interpreter(str(path))
+    interpreter = Interpreter(str(path), experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     takes, gives = interpreter.get_input_details(), interpreter.get_output_details()
     if interpreter.get_signature_list():
@@ -84,6 +84,10 @@ def check_conversions(folder, scratch):
         _, ours, theirs = run_both(scratch, inputs)
         apart, own = distance(ours, theirs), distance(theirs, exact)
         print(f"{folder.name}, {kind}: {apart:.1e} from LiteRT, which is {own:.1e} from float")
+        if kind == "int8":
+            reference = run_both(scratch, inputs[:2], OpResolverType.BUILTIN_REF)[2]
+            us, them = (distance(ys[:2], reference) for ys in (ours, theirs))
+            print(f"  from its reference kernels: we {us:.4f}, XNNPACK {them:.4f}")
         yield apart < (1e-4 if kind == "float" else own)
 
 

@@ -1,5 +1,5 @@
-"""TensorFlow runs the SavedModels that `convert` and `train --new-head` write, and we run a module
-of TF1's Hub as it does. Run by `make oracle`."""
+"""TensorFlow runs the SavedModels that `convert`, `quantize` and `train --new-head` write, and we
+run a module of TF1's Hub as it does. Run by `make oracle`."""
 
 import subprocess
 import tempfile
@@ -47,6 +47,20 @@ def with_head(scratch, model, x, *options):
     expect_same(scratch, tuned, x)
 
 
+def quantized(scratch):
+    model = tf.Module()
+    model.w = [tf.Variable(tf.random.normal(s, seed=0) / 8) for s in ([99, 64], [64, 4, 20])]
+    serve = tf.function(
+        lambda x: {"y": tf.einsum("abc,cde->abde", tf.gather(model.w[0], x), model.w[1])},
+        input_signature=[tf.TensorSpec([None, 5], tf.int32, "x")],
+    )
+    tf.saved_model.save(model, str(scratch / "float"), {"serving_default": serve})
+    np.save(scratch / "x.npy", x := np.arange(40, dtype=np.int32).reshape(8, 5))
+    files = ["--calibrate", scratch / "x.npy", "--output", scratch / "quantized"]
+    anabranch("quantize", scratch / "float", *files)
+    expect_same(scratch, scratch / "quantized", x)
+
+
 def hub_module(scratch):
     """As Hub writes one: no saver, no tags, and a vocabulary with a partitioned embedding."""
     folder = scratch / "hub"
@@ -78,6 +92,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         converted(scratch)
+        quantized(scratch)
         pixels = np.load("examples/digits/pixels.npy")[:30]
         with_head(scratch, "examples/digits/model", pixels)
         with_head(scratch, "examples/digits/model", pixels, "--only", "*")
