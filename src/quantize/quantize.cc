@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/threads.h"
 #include "compiler/export.h"
 #include "compiler/prune.h"
@@ -30,6 +31,12 @@ class Trials {
 
   const Program& program() const { return original_.lowered(); }
   size_t batches() const { return batches_.size(); }
+  // As many as have so many rows, or all.
+  size_t BatchesFor(int64_t rows) const {
+    const std::vector<Tensor>& inputs = batches_.front().values;
+    const int64_t each = inputs.empty() || inputs[0].rank() == 0 ? 1 : inputs[0].dim(0);
+    return std::min<size_t>(batches(), CeilDiv(rows, std::max<int64_t>(each, 1)));
+  }
 
   std::vector<Statistics> Calibrate(std::span<const Layer> layers) const {
     Program probe = program();
@@ -108,10 +115,10 @@ double MeetBound(const Trials& trials, std::vector<const QuantizedLayer*>& layer
                  double max_error) {
   double error = trials.ErrorWith(layers, trials.batches());
   if (error <= max_error) return error;
-  constexpr size_t kBatchesForRanking = 2;
+  constexpr int64_t kRowsForRanking = 16;
   std::map<const QuantizedLayer*, double> alone;
   for (const QuantizedLayer* layer : layers)
-    alone[layer] = trials.ErrorWith({&layer, 1}, std::min(kBatchesForRanking, trials.batches()));
+    alone[layer] = trials.ErrorWith({&layer, 1}, trials.BatchesFor(kRowsForRanking));
   std::ranges::stable_sort(layers, {}, [&](const QuantizedLayer* layer) { return alone[layer]; });
 
   size_t good = 0;

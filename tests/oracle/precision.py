@@ -1,7 +1,8 @@
 """What narrow numbers do to published models: precision.py SENTENCES PHOTOS
 
 SENTENCES is a file with one on each line, and PHOTOS a folder. It needs the benchmark's Python,
-with bench and build/python on its path. It prints the rows of the table in docs/precision.md.
+with bench and build/python on its path. A row has the measure for bf16, int8 and quantize; then
+the last's layers, its gains in size and time, and the measure for it in TensorFlow.
 """
 
 import json
