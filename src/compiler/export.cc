@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "graph/to_function.h"
 #include "ops/list/containers.h"
 
 namespace ab {
@@ -53,8 +52,9 @@ class Exporter {
  private:
   Node& Add(std::string_view op, const std::vector<Output>& inputs, const Attrs& attrs = {},
             std::span<Node* const> after = {}) {
-    return graph_.AddNode({fmt::format("n{}", graph_.nodes().size()), std::string(op), {}, attrs},
-                          inputs, after);
+    std::string name = fmt::format("n{}", graph_.nodes().size());
+    while (graph_.Find(name) != nullptr) name += "_";
+    return graph_.AddNode({std::move(name), std::string(op), {}, attrs}, inputs, after);
   }
 
   Output OutputOf(ValueId id) {
@@ -132,12 +132,12 @@ std::vector<FunctionPtr> ExportProgram(const Program& program, const std::string
   return functions;
 }
 
-std::vector<Output> ExportProgram(const Program& program, Graph& graph,
-                                  std::span<const Output> inputs) {
+FunctionOutline ExportProgram(const Program& program, Graph& graph,
+                              std::span<const Output> inputs) {
   std::vector<FunctionPtr> functions;
-  const FunctionOutline outline = Exporter(program, "body", graph, functions).Run(inputs);
+  FunctionOutline outline = Exporter(program, "body", graph, functions).Run(inputs);
   for (const FunctionPtr& function : functions) graph.functions()->Add(function);
-  return {outline.outputs.begin(), outline.outputs.end()};
+  return outline;
 }
 
 }  // namespace ab

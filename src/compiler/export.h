@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/program.h"
-#include "graph/graph.h"
+#include "graph/to_function.h"
 
 namespace ab {
 
@@ -12,8 +12,7 @@ namespace ab {
 // Throws UNIMPLEMENTED if it has TF1's control flow, or holds a resource of this process.
 std::vector<FunctionPtr> ExportProgram(const Program& program, const std::string& name);
 
-// The same as nodes of a graph. Returns the outputs, which do not wait for the steps' effects.
-std::vector<Output> ExportProgram(const Program& program, Graph& graph,
-                                  std::span<const Output> inputs);
+// The same as nodes of a graph.
+FunctionOutline ExportProgram(const Program& program, Graph& graph, std::span<const Output> inputs);
 
 }  // namespace ab

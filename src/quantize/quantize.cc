@@ -7,12 +7,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "compiler/export.h"
 #include "compiler/prune.h"
-#include "graph/import.h"
 #include "quantize/deviation.h"
 #include "quantize/freeze.h"
 #include "quantize/rewrite.h"
+#include "quantize/write.h"
 
 namespace ab::quantize {
 namespace {
@@ -138,29 +137,6 @@ double MeetBound(const Trials& trials, std::vector<const QuantizedLayer*>& layer
   return good_error;
 }
 
-void Write(const Program& program, const ModelSignature& original, std::span<const Output> fed,
-           const std::string& folder) {
-  Graph graph;
-  ModelSignature signature{original.name, {}, original.outputs};
-  for (const Output& tensor : fed) {
-    Port port = *std::ranges::find(original.inputs, tensor, &Port::tensor);
-    // A program that names the tensor keeps working.
-    const std::string name = tensor.node->Is("Placeholder")
-                                 ? tensor.node->name()
-                                 : fmt::format("input_{}", signature.inputs.size());
-    port.tensor = {&graph.AddNode(
-        {name, "Placeholder", {}, {{"dtype", port.dtype}, {"shape", port.shape}}}, {}, {})};
-    signature.inputs.push_back(std::move(port));
-  }
-  const std::vector<Output> outputs = ExportProgram(program, graph, TensorsOf(signature.inputs));
-  for (size_t i = 0; i < outputs.size(); ++i) signature.outputs[i].tensor = outputs[i];
-  SavedModel model;
-  model.folder = folder;
-  model.graph = ToGraphDef(graph);
-  model.signatures[signature.name] = ToSignatureDef(signature);
-  WriteSavedModel(model);
-}
-
 }  // namespace
 
 Outcome Quantize(const Model& model, const ModelSignature& signature,
@@ -186,7 +162,7 @@ Outcome Quantize(const Model& model, const ModelSignature& signature,
   std::vector<const QuantizedLayer*> chosen;
   for (const QuantizedLayer& layer : all) chosen.push_back(&layer);
   const double error = MeetBound(trials, chosen, max_error);
-  Write(WithQuantized(trials.program(), chosen), signature, fed, folder);
+  WriteProgram(WithQuantized(trials.program(), chosen), signature, fed, folder);
   return {static_cast<int>(all.size()), static_cast<int>(chosen.size()), error};
 }
 

@@ -61,6 +61,7 @@ TEST_F(Quantizing, StoresAVariableAsBytesAndMultipliesInThem) {
   EXPECT_LT(std::filesystem::file_size(folder_ / "out1/saved_model.pb"), 512 * 200 * 11 / 10);
   const Signature quantized = Model(folder_ / "out1").signature();
   EXPECT_EQ(quantized.inputs()[0].tensor, "x:0");
+  EXPECT_EQ(quantized.outputs()[0].tensor, "y:0");
   EXPECT_NE(quantized.Explain({{"x", x}}).find("input_scale"), std::string::npos);
   EXPECT_TRUE(Near(SliceRows(quantized.Run({{"x", x}}).at("y"), 3, 4),
                    quantized.Run({{"x", SliceRows(x, 3, 4)}}).at("y"), 1e-4F));
@@ -85,6 +86,19 @@ TEST_F(Quantizing, KnowsEachFormOfProduct) {
     const Model model = Frozen(Node("x", "Placeholder") + Weights("w", Random(weights)) + node);
     EXPECT_EQ(Check(model, Random(input, 1), 0.02).quantized_layers, 1) << node;
   }
+}
+
+TEST_F(Quantizing, KeepsTheModelsAssertions) {
+  const Model model =
+      Frozen(Node("x", "Placeholder") + Weights("w", Random({64, 64})) +
+             ConstNode("axes", "DT_INT32", {2}, "int_val: [0, 1]") +
+             Node("finite", "IsFinite", {"x"}) + BareNode("all", "All", {"finite", "axes"}, "") +
+             BareNode("check", "Assert", {"all", "axes"}, Attr("T", "list { type: DT_INT32 }")) +
+             Node("y", "MatMul", {"x", "w", "^check"}));
+  Check(model, Random({4, 64}), 1);
+  EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "assertion", [&] {
+    RunY(Model(folder_ / "out1"), Filled({1, 64}, NAN));
+  }));
 }
 
 TEST_F(Quantizing, StoresATableAsBytes) {

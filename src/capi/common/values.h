@@ -52,7 +52,10 @@ inline void RequireAligned(const void* data, DType type) {
 }
 
 inline const Tensor& Unwrap(const TF_Tensor* tensor) { return NotNull(tensor, "a tensor").tensor; }
-inline TF_Tensor* Wrap(Tensor tensor) { return new TF_Tensor{std::move(tensor)}; }
+inline TF_Tensor* Wrap(Tensor tensor) {
+  tensor.bytes();  // Deferred elements may fail to come, which TF_TensorData could not report.
+  return new TF_Tensor{std::move(tensor)};
+}
 // Gives all of a run's results or none. The client may write to them without harming a constant or
 // a variable.
 void WrapResults(std::span<Tensor> tensors, std::span<TF_Tensor*> results);
