@@ -94,6 +94,8 @@ Sound ReadSound(std::string_view bytes) {
   }
   if (sf_error(file.get()) != 0)
     throw std::runtime_error(std::string("the sound is damaged: ") + sf_strerror(file.get()));
+  if (sound.samples.size() % sound.channels != 0)
+    throw std::runtime_error("the sound is cut short: its channels do not end together");
   return sound;
 }
 
