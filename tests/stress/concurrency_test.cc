@@ -83,6 +83,26 @@ TEST_P(Compiling, HoldsUpNoOtherShape) {
   });
 }
 
+TEST(Forking, LeavesNoLockOfProtobufsInTheChild) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer's own locks are not safe across a fork";
+  InAFreshProcess([] {
+    // Text that is nearly all first items of lists, for each of which the parser takes a lock.
+    const Folder folder;
+    std::string text;
+    for (int i = 0; i < 300; ++i) text += "node{attr{value{list{shape{dim{}}}}}}";
+    const std::string path = folder.Write("empty_nodes.pbtxt", text + "?");
+    const auto parses = [&] { return Fails(TF_DATA_LOSS, "line 1", [&] { Model{path}; }); };
+    ASSERT_TRUE(parses());
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 4; ++i) {
+      threads.emplace_back([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) parses();
+      });
+    }
+    for (int i = 0; i < 500; ++i) ASSERT_TRUE(HoldsInAChild(parses, 10));
+  });
+}
+
 TEST_P(Compiling, LeavesAForkedChildFreeToRun) {
   if (kIsSanitized) GTEST_SKIP() << "a sanitizer's own locks are not safe across a fork";
   InAFreshProcess([] {

@@ -28,8 +28,8 @@ char* Duplicate(const std::string& text, size_t* length) {
 
 const char* TF_GraphDebugString(TF_Graph* graph, size_t* length) {
   return Guard(nullptr, [&] {
-    return Duplicate(GraphDefBinaryToText(SerializeGraphDef(ToGraphDef(*LockedGraph(graph)))),
-                     length);
+    const std::string bytes = SerializeGraphDef(ToGraphDef(*LockedGraph(graph)));
+    return Duplicate(GraphDefBinaryToText(bytes), length);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/fork.h"
 #include "format/proto/generated.h"
 #include "format/schema/api_def.pb.h"
 #include "format/schema/cluster.pb.h"
@@ -41,6 +42,7 @@ struct AnyTypes final : protobuf::TextFormat::Finder {
 void ParseText(std::string_view text, protobuf::Message& message) {
   constexpr int kMostNesting = 100;  // The binary parser's limit.
   Require(text.size() <= INT_MAX, "protobuf text holds at most 2 GiB, not {} bytes", text.size());
+  const ScopedForkDelay delay;  // Here and below, as reflection takes locks of the whole process.
   FirstError error;
   const AnyTypes any_types;
   protobuf::TextFormat::Parser parser;
@@ -78,10 +80,12 @@ std::string GraphDefTextToBinary(std::string_view text) {
 }
 
 std::string GraphDefBinaryToText(std::string_view bytes) {
+  const ScopedForkDelay delay;
   return Parsed<schema::GraphDef>(bytes)->DebugString();
 }
 
 std::string FunctionDefBinaryToText(std::string_view bytes) {
+  const ScopedForkDelay delay;
   return Parsed<schema::FunctionDef>(bytes)->DebugString();
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/fork.h"
 #include "ops/string/strings.h"
 
 namespace ab {
@@ -16,6 +17,7 @@ std::shared_ptr<const RE2> Compile(std::string_view pattern) {
 
 Kernel MatchKernel(std::string_view pattern) {
   return [regex = Compile(pattern)](Call& call) {
+    const ScopedForkDelay delay;  // A match takes locks within the pattern.
     ForEachString(call.input(0), 10, [&](int64_t i, std::string_view text) {
       call.output(0).data<bool>()[i] = RE2::FullMatch(text, *regex);
     });
@@ -25,6 +27,7 @@ Kernel MatchKernel(std::string_view pattern) {
 Kernel ReplaceKernel(const Site& site, std::string_view pattern, std::string_view rewrite) {
   return [regex = Compile(pattern), rewrite = std::string(rewrite),
           global = site.attrs().GetBool("replace_global")](Call& call) {
+    const ScopedForkDelay delay;
     MapStrings(call, 40, [&](std::string_view text, std::string& out) {
       out = text;
       if (global) {
