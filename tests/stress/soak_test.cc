@@ -129,12 +129,6 @@ class Soak {
   const ParallelDevice device_{Context({.cpus = 2})};
 };
 
-// Resident, without the free blocks that glibc keeps in each of its heaps for threads.
-int64_t HeldBytes() {
-  malloc_trim(0);
-  return ResidentBytes();
-}
-
 void SoakFor(std::chrono::seconds duration) {
   constexpr int kPhases = 10;
   const Soak soak;
@@ -144,7 +138,6 @@ void SoakFor(std::chrono::seconds duration) {
   std::vector<std::atomic<int64_t>> counts(actions.size());
   std::vector<int64_t> resident;
   std::vector<int64_t> in_use;
-  int64_t held_at_first = 0;
   // Each phase has new threads, as a server's come and go.
   for (int phase = 0; phase < kPhases && !testing::Test::HasFailure(); ++phase) {
     const auto end =
@@ -164,7 +157,6 @@ void SoakFor(std::chrono::seconds duration) {
     threads.clear();
     resident.push_back(ResidentBytes());
     in_use.push_back(static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd));
-    if (phase == 1) held_at_first = HeldBytes();
   }
   for (size_t i = 0; i < actions.size(); ++i)
     std::printf("%ld %s%s", counts[i].load(), actions[i].name,
@@ -172,13 +164,12 @@ void SoakFor(std::chrono::seconds duration) {
   for (const int64_t bytes : resident) std::printf(" %ld", bytes / kMiB);
   std::printf("\nMiB in use:");
   for (const int64_t bytes : in_use) std::printf(" %ld", bytes / kMiB);
-  const int64_t held = HeldBytes();
-  std::printf("\nMiB held: %ld, then %ld\n", held_at_first / kMiB, held / kMiB);
+  std::printf("\n");
   if (kIsSanitized || resident.size() < kPhases) return;
   // In the short form, the caches are still filling.
   const int64_t allowed = kIdleArenaBytes + Amount(kPlanCacheBytes, 0);
-  EXPECT_LE(std::ranges::max(in_use), in_use[1] + in_use[1] / 5 + allowed);
-  EXPECT_LE(held, held_at_first + held_at_first / 5 + allowed);
+  for (const std::vector<int64_t>& bytes : {in_use, resident})
+    EXPECT_LE(std::ranges::max(bytes), bytes[1] + bytes[1] / 5 + allowed);
 }
 
 TEST(Soak, ResultsStayRightAndMemoryFlat) {
