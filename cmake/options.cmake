@@ -13,9 +13,11 @@ endif()
 
 find_program(ANABRANCH_CCACHE ccache)
 if(ANABRANCH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With relative paths, clones in different folders share their results.
+  # With relative paths, clones in different folders share their results. So does the wheel's
+  # build, for which Python sets a locale.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${ANABRANCH_CCACHE})
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=locale
+    ${ANABRANCH_CCACHE})
 endif()
 
 # For whatever links src/base/budget.cc.

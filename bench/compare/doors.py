@@ -10,6 +10,7 @@ from statistics import median
 
 import numpy as np
 
+from compare.machine import processor
 from compare.models import MODELS, Model
 from compare.report import duration, ratio, table
 from compare.setting import OURS, Setting
@@ -90,4 +91,5 @@ def streaming(setting: Setting) -> str:
             raise RuntimeError(f"{words} failed")
         peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
         rows.append([f"{count:,}", duration(time.perf_counter() - start), f"{peak:.1f} MiB"])
-    return table(["Rows", "Time", "Peak memory"], rows)
+    header = ["Rows", "Time", "Peak memory"]
+    return f"{table(header, rows)}\n\nCPU: {processor()}."

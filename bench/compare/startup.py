@@ -77,7 +77,8 @@ def sharing(setting: Setting) -> str:
         rows, race({"": plain, "cached": cached}, setting.rounds).values(), strict=True
     ):
         row.append(duration(seconds))
-    return table(["", "One process", "Four together", "Relative", "A warm call"], rows)
+    header = ["", "One process", "Four together", "Relative", "A warm call"]
+    return f"{table(header, rows)}\n\nCPU: {processor()}."
 
 
 def field(number: int, payload: bytes) -> bytes:
