@@ -53,7 +53,7 @@ class Exporter {
   Node& Add(std::string_view op, const std::vector<Output>& inputs, const Attrs& attrs = {},
             std::span<Node* const> after = {}) {
     std::string name = fmt::format("n{}", graph_.nodes().size());
-    while (graph_.Find(name) != nullptr) name += "_";
+    while (graph_.Find(name) != nullptr) name += '_';
     return graph_.AddNode({std::move(name), std::string(op), {}, attrs}, inputs, after);
   }
 

@@ -10,7 +10,7 @@ namespace ab::quantize {
 namespace {
 
 std::string UnusedName(const Graph& graph, std::string name) {
-  while (graph.Find(name) != nullptr) name += "_";
+  while (graph.Find(name) != nullptr) name += '_';
   return name;
 }
 

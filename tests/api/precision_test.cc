@@ -13,8 +13,9 @@ class PrecisionOfAModel : public testing::Test {
 
   static bool HasInt8Kernels() {
 #if defined(__x86_64__)
-    return std::getenv("ANABRANCH_ISA") == nullptr && __builtin_cpu_supports("avx2") &&
-           (__builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512f"));
+    if (!__builtin_cpu_supports("avx2")) return false;
+    if (const char* cap = std::getenv("ANABRANCH_ISA")) return std::string_view(cap) == "avx2";
+    return __builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512f");
 #else
     return false;
 #endif
