@@ -133,6 +133,9 @@ void SoakFor(std::chrono::seconds duration) {
   constexpr int kPhases = 10;
   const Soak soak;
   const std::vector<Soak::Action> actions = Soak::Actions();
+  // A child would wait for ever for a function's static that another thread was initialising.
+  for (Soak::Random random; const Soak::Action& action : actions)
+    ASSERT_TRUE(action.weight == 0 || (soak.*action.is_right)(random)) << action.name;
   std::vector<int> weights;
   for (const Soak::Action& action : actions) weights.push_back(action.weight);
   std::vector<std::atomic<int64_t>> counts(actions.size());
