@@ -1,6 +1,7 @@
 #include "support/test_graph.h"
 
 #include <algorithm>
+#include <mutex>
 
 namespace ab {
 namespace {
@@ -156,6 +157,8 @@ Terms LoopInFrame(const Terms& variables, const Terms& constants, const Body& co
 TestGraph::TestGraph(std::shared_ptr<FunctionLibrary> functions)
     : graph_(std::make_shared<Graph>(std::move(functions))),
       session_(graph_, {}, {.observe = [this](std::string_view stage, const Program& program) {
+                 static std::mutex mutex;  // Threads may compile at once.
+                 const std::lock_guard lock(mutex);
                  ++stages_[std::string(stage)];
                  ops_ = OpsOf(program);
                }}) {}
