@@ -14,12 +14,14 @@ using compute::PackedBlock;
 class CachedPacking {
  public:
   CachedPacking(const Tensor& constant, const std::string& recipe) {
+    if (constant.byte_size() < WeightCache::kFewestBytes) return;
+    std::shared_ptr<WeightCache> cache = WeightCache::Current();
+    if (!cache) return;
     static const std::string& build = *new std::string(OwnBuildId());
-    if (build.empty() || constant.byte_size() < WeightCache::kFewestBytes) return;
-    cache_ = WeightCache::Current();
-    if (cache_)
-      key_ = fmt::format("{} of {}, by build {} for instruction set {}, from ", recipe, constant,
-                         build, static_cast<int>(ActiveIsa()));
+    if (build.empty()) return;
+    cache_ = std::move(cache);
+    key_ = fmt::format("{} of {}, by build {} for instruction set {}, from ", recipe, constant,
+                       build, static_cast<int>(ActiveIsa()));
   }
 
   bool is_possible() const { return cache_ != nullptr; }

@@ -99,10 +99,6 @@ struct BFloats {
 };
 #endif
 
-HWY_INLINE Floats LoadFirst(const float* from, int64_t count) {
-  return hn::MaskedLoad(hn::FirstN(df, count), df, from);
-}
-
 ValueRange Measure(const float* values, int64_t count) {
   Floats least = hn::Zero(df);
   Floats greatest = least;
@@ -116,7 +112,7 @@ ValueRange Measure(const float* values, int64_t count) {
   for (; i + 2 * kLanes <= count; i += 2 * kLanes)
     add(hn::LoadU(df, values + i), hn::LoadU(df, values + i + kLanes));
   for (; i < count; i += kLanes)
-    add(LoadFirst(values + i, std::min<int64_t>(kLanes, count - i)), hn::Zero(df));
+    add(LoadFirst(df, values + i, std::min<int64_t>(kLanes, count - i)), hn::Zero(df));
   if (!hn::AllFalse(df, hn::IsNaN(poison))) return {NAN, NAN};
   return {hn::GetLane(hn::MinOfLanes(df, least)), hn::GetLane(hn::MaxOfLanes(df, greatest))};
 }
@@ -132,7 +128,7 @@ void Narrow(const float* values, int64_t count, ByteGrid grid, uint32_t* words) 
     Way::Narrow(hn::LoadU(df, values + i), inverse, zero, to + i);
   if (i == count) return;
   Element rest[kLanes];
-  Way::Narrow(LoadFirst(values + i, count - i), inverse, zero, rest);
+  Way::Narrow(LoadFirst(df, values + i, count - i), inverse, zero, rest);
   std::memcpy(to + i, rest, RoundUp((count - i) * sizeof(Element), sizeof *words));
 }
 
@@ -244,7 +240,7 @@ class Finisher {
 
   HWY_INLINE bool IsWhole(int v) const { return v < kVectors - 1 || last_ == kLanes; }
   HWY_INLINE Floats Load(const float* from, int v) const {
-    return IsWhole(v) ? hn::LoadU(df, from + v * kLanes) : LoadFirst(from + v * kLanes, last_);
+    return IsWhole(v) ? hn::LoadU(df, from + v * kLanes) : LoadFirst(df, from + v * kLanes, last_);
   }
   HWY_INLINE void Store(Floats y, float* to, int v) const {
     if (IsWhole(v)) return hn::StoreU(y, df, to + v * kLanes);

@@ -3,7 +3,6 @@
 #include <farmhash.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <vector>
