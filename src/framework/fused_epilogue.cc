@@ -4,22 +4,26 @@ namespace ab {
 
 Op DefineFused(std::string_view name, std::string_view attrs) {
   return Define(fmt::format(
-      "{}(input: float, weights: float, scale: Nscale*float, bias: Nbias*float, "
-      "residual: Nresidual*float) -> (output: float) where Nscale: int >= 0; Nbias: int >= 0; "
+      "{}(input: Tin, weights: float, scale: Nscale*float, bias: Nbias*float, "
+      "residual: Nresidual*float) -> (output: Tout) where Tin: {{float, uint8}} = float; Tout: "
+      "{{float, uint8}} = float; Nscale: int >= 0; Nbias: int >= 0; "
       "Nresidual: int >= 0; activation: string = 'none'; alpha: float = 0; rounding: list(float) = "
       "[]; precision: int = 0; "
       "input_scale: float = 0; input_zero: int = 0; {}",
       name, attrs));
 }
 
-compute::Activation ActivationOf(const Attrs& attrs) {
-  compute::Activation activation =
-      compute::ParseActivation(attrs.GetString("activation"), attrs.GetFloat("alpha"));
-  if (activation.kind != compute::Activation::Kind::kRound) return activation;
+compute::Rounding RoundingOf(const Attrs& attrs) {
   const auto& numbers = attrs.GetFloats("rounding");
   Require(numbers.size() == 4, "the attribute 'rounding' must have 4 numbers, not {}",
           numbers.size());
-  activation.rounding = {numbers[0], numbers[1], numbers[2], numbers[3]};
+  return {numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+compute::Activation ActivationOf(const Attrs& attrs) {
+  compute::Activation activation =
+      compute::ParseActivation(attrs.GetString("activation"), attrs.GetFloat("alpha"));
+  if (activation.kind == compute::Activation::Kind::kRound) activation.rounding = RoundingOf(attrs);
   return activation;
 }
 

@@ -1,7 +1,8 @@
 // What the compiler's ops _Dense, _Conv2D and _DepthwiseConv2D have in common. Their inputs are
 // (input, weights, scale, bias, residual), of which the last three are lists of one tensor or none,
 // and they compute activation(op(input, weights) * scale + bias + residual). Their attribute
-// `precision` is a Precision. An `input_scale` says that the input lies on that grid of bytes.
+// `precision` is a Precision. An input of bytes lies on the grid of `input_scale` and `input_zero`,
+// and the output may then be bytes too, on that of `rounding`.
 #pragma once
 
 #include <string>
@@ -15,6 +16,7 @@ namespace ab {
 // Defines such an op. `attrs` are its own attributes, in the language of framework/definition.h.
 Op DefineFused(std::string_view name, std::string_view attrs);
 
+compute::Rounding RoundingOf(const Attrs& attrs);
 // From the attributes `activation`, `alpha` and `rounding`.
 compute::Activation ActivationOf(const Attrs& attrs);
 

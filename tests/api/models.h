@@ -1,6 +1,7 @@
 // Small SavedModels, written as text.
 #pragma once
 
+#include <cstdlib>
 #include "api/helpers.h"
 
 namespace anabranch {
@@ -86,6 +87,17 @@ inline std::string WriteLinearModel(const Folder& folder, const Tensor& w) {
 
 inline Tensor RunY(const Model& model, const Tensor& x) {
   return model.signature().Run({{"x", x}}).at("y");
+}
+
+// Whether a layer of floats gains from bytes here.
+inline bool HasFastInt8() {
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2")) return false;
+  if (const char* cap = std::getenv("ANABRANCH_ISA")) return std::string_view(cap) == "avx2";
+  return __builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
 }
 
 }  // namespace anabranch

@@ -11,16 +11,6 @@ class PrecisionOfAModel : public testing::Test {
     return Model(path_, {.precision = precision}).signature().Run({{"x", x}}).at("y");
   }
 
-  static bool HasInt8Kernels() {
-#if defined(__x86_64__)
-    if (!__builtin_cpu_supports("avx2")) return false;
-    if (const char* cap = std::getenv("ANABRANCH_ISA")) return std::string_view(cap) == "avx2";
-    return __builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512f");
-#else
-    return false;
-#endif
-  }
-
   const Folder folder_;
   const std::string path_ = WriteLinearModel(folder_, Waves({256, 200}));
   const Tensor x_ = Waves({9, 256});
@@ -29,7 +19,7 @@ class PrecisionOfAModel : public testing::Test {
 TEST_F(PrecisionOfAModel, IsExactUnlessAnotherIsAskedFor) {
   const Tensor exact = Run("", x_);
   EXPECT_EQ(Run("f32", x_), exact);
-  EXPECT_EQ(Run("int8", x_) != exact, HasInt8Kernels());
+  EXPECT_EQ(Run("int8", x_) != exact, HasFastInt8());
   for (const char* precision : {"int8", "bf16"}) {
     const Tensor narrow = Run(precision, x_);
     EXPECT_TRUE(Near(narrow, exact, 0.3F));

@@ -62,7 +62,7 @@ TEST_F(Quantizing, StoresAVariableAsBytesAndMultipliesInThem) {
   const Signature quantized = Model(folder_ / "out1").signature();
   EXPECT_EQ(quantized.inputs()[0].tensor, "x:0");
   EXPECT_EQ(quantized.outputs()[0].tensor, "y:0");
-  EXPECT_NE(quantized.Explain({{"x", x}}).find("input_scale"), std::string::npos);
+  EXPECT_EQ(quantized.Explain({{"x", x}}).find("_ToBytes") != std::string::npos, HasFastInt8());
   EXPECT_TRUE(Near(SliceRows(quantized.Run({{"x", x}}).at("y"), 3, 4),
                    quantized.Run({{"x", SliceRows(x, 3, 4)}}).at("y"), 1e-4F));
 }
@@ -175,7 +175,8 @@ TEST_F(Quantizing, IsAlreadyDoneForAModelThatRoundsItsWeightsAndActivations) {
         folder_.Write("rounds.pbtxt", Node("x", "Placeholder") + Weights("w", Random({64, 64})) +
                                           ranges + roundings + Node("y", "MatMul", {"a", "b"}));
     const Tensor x = Random({8, 64});
-    EXPECT_NE(Model(path).signature().Explain({{"x", x}}).find("input_scale"), std::string::npos);
+    EXPECT_EQ(Model(path).signature().Explain({{"x", x}}).find("_ToBytes") != std::string::npos,
+              HasFastInt8());
     EXPECT_LT(Distance(RunY(Model(path), x), RunY(Model(path, {.disabled_passes = {"fuse"}}), x)),
               1e-6);
   }

@@ -69,7 +69,7 @@ TEST(TfliteInIntegers, IsAsNearToTheInterpreterAsItsRoundingAllows) {
   }
   const Signature whole = Model(kTfliteData + "wide_int8.tflite").signature();
   const std::string plan = whole.Explain({{"x", runs.at("wide_int8/0/x")}});
-  EXPECT_NE(plan.find("input_scale"), plan.rfind("input_scale")) << plan;
+  EXPECT_NE(plan.find("uint8[1,4,4,33]"), std::string::npos) << plan;
 }
 
 // LiteRT rounds the input to bytes, which moves these values of about 1 by up to 0.03.

@@ -6,10 +6,13 @@
 namespace ab::fuse {
 namespace {
 
+bool MayJoinChain(const Rewriter& rewriter, const Step* step, std::string_view op) {
+  return step != nullptr && step->Is(op) && step->is_static && !rewriter.IsReplaced(*step) &&
+         rewriter.fact(step->inputs[0]).dtype == DType::kFloat;
+}
+
 bool IsPointwise(const Rewriter& rewriter, const Step* step) {
-  if (step == nullptr || !step->Is("_Conv2D") || !step->is_static || rewriter.IsReplaced(*step)) {
-    return false;
-  }
+  if (!MayJoinChain(rewriter, step, "_Conv2D")) return false;
   const Shape filter = rewriter.shape(step->inputs[1]);
   return filter[0] == 1 && filter[1] == 1;
 }
@@ -28,11 +31,11 @@ bool MayBeNarrow(const Rewriter& rewriter, const Step& step) {
 
 void FuseConvolutionChains(Rewriter& rewriter) {
   for (const Step* step : rewriter.steps()) {
-    if (!step->Is("_DepthwiseConv2D") || !step->is_static) continue;
+    if (!MayJoinChain(rewriter, step, "_DepthwiseConv2D")) continue;
     std::vector<const Step*> stages;
     const Step* before = rewriter.Producer(step->inputs[0], "_Conv2D");
-    if (before != nullptr && before->is_static && !rewriter.IsReplaced(*before) &&
-        rewriter.OnlyReader(step->inputs[0]) == step && !MayBeNarrow(rewriter, *before)) {
+    if (MayJoinChain(rewriter, before, "_Conv2D") && rewriter.OnlyReader(step->inputs[0]) == step &&
+        !MayBeNarrow(rewriter, *before)) {
       stages.push_back(before);
     }
     stages.push_back(step);

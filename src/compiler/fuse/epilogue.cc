@@ -137,13 +137,9 @@ bool Extend(const Rewriter& rewriter, const Step& step, Epilogue& epilogue) {
 bool AllowNarrowing(const Rewriter& rewriter, Head& head) {
   if (rewriter.precision() == Precision::kFloat32 || !rewriter.fact(head.weights).value)
     return false;
-  const std::optional<compute::ByteGrid> grid = ByteGridOf(rewriter, head.input);
-  if (!grid && rewriter.precision() == Precision::kExactInt8) return false;
+  if (rewriter.precision() == Precision::kExactInt8 && !ByteGridOf(rewriter, head.input))
+    return false;
   head.attrs.Set("precision", static_cast<int64_t>(rewriter.precision()));
-  if (grid) {
-    head.attrs.Set("input_scale", grid->scale);
-    head.attrs.Set("input_zero", int64_t{grid->zero});
-  }
   return true;
 }
 

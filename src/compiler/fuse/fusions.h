@@ -37,6 +37,9 @@ void MoveTrainedScales(Rewriter& rewriter);
 // precision.
 void FuseEpilogues(Rewriter& rewriter);
 
+// The steps between a quantized model's roundings, to steps that read and write bytes.
+void FuseBytes(Rewriter& rewriter);
+
 // A depthwise convolution with the pointwise ones around it, to _ConvChain.
 void FuseConvolutionChains(Rewriter& rewriter);
 

@@ -10,12 +10,6 @@
 namespace ab::fuse {
 namespace {
 
-// Zero is on every grid, so padding may be added.
-bool KeepsElements(const Rewriter& rewriter, const Step& step) {
-  return rewriter.IsReshape(step) || step.Is("Pad") || step.Is("MaxPool") || step.Is("Transpose") ||
-         step.Is("StridedSlice") || step.Is("Slice");
-}
-
 // If `value` is `op` of something and a constant: that constant. `value` then becomes the
 // something.
 std::optional<float> TakeScalarOp(const Rewriter& rewriter, std::string_view op, ValueId& value) {
@@ -106,22 +100,39 @@ void FuseRoundings(Rewriter& rewriter) {
   }
 }
 
+// Zero is on every grid, so padding may be added.
+bool MovesElements(const Rewriter& rewriter, const Step& step) {
+  return rewriter.IsReshape(step) || step.Is("Pad") || step.Is("MaxPool") || step.Is("Transpose") ||
+         step.Is("StridedSlice") || step.Is("Slice") || step.Is("ConcatV2");
+}
+
+std::optional<compute::Rounding> ByteRoundingOf(const Step& step) {
+  const Attrs& attrs = step.instance->attrs;
+  if (!OpNameOf(step).starts_with('_') || !attrs.Has("activation")) return std::nullopt;
+  const compute::Activation activation = ActivationOf(attrs);
+  return activation.kind == compute::Activation::Kind::kRound && FitsBytes(activation.rounding)
+             ? std::optional(activation.rounding)
+             : std::nullopt;
+}
+
 std::optional<compute::ByteGrid> ByteGridOf(const Rewriter& rewriter, ValueId value) {
-  constexpr int kMostMoves = 8;
-  for (int i = 0; i < kMostMoves; ++i) {
-    const Step* step = rewriter.Producer(value);
-    if (step == nullptr || !KeepsElements(rewriter, *step)) break;
-    value = step->inputs[0];
+  constexpr int kMostSteps = 64;
+  std::optional<compute::ByteGrid> common;
+  Values sources = {value};
+  for (int i = 0; i < std::ssize(sources); ++i) {
+    const Step* step = rewriter.Producer(sources[i]);
+    if (step == nullptr || i == kMostSteps) return std::nullopt;
+    if (MovesElements(rewriter, *step)) {
+      sources.append(
+          std::span(step->inputs).first(step->Is("ConcatV2") ? step->inputs.size() - 1 : 1));
+      continue;
+    }
+    const std::optional<compute::Rounding> rounding = ByteRoundingOf(*step);
+    const auto grid = rounding ? GridOf(*rounding) : GridOfFakeQuant(rewriter, *step);
+    if (!grid || (common && common != grid)) return std::nullopt;
+    common = grid;
   }
-  const Step* step = rewriter.Producer(value);
-  if (step == nullptr) return std::nullopt;
-  if (!step->Is("_Activation")) return GridOfFakeQuant(rewriter, *step);
-  const compute::Activation activation = ActivationOf(step->instance->attrs);
-  const compute::Rounding& r = activation.rounding;
-  if (activation.kind != compute::Activation::Kind::kRound ||
-      !(r.least <= 0 && r.greatest >= 0 && r.greatest - r.least <= 255))
-    return std::nullopt;
-  return compute::ByteGrid{r.scale, static_cast<int32_t>(-r.least)};
+  return common;
 }
 
 }  // namespace ab::fuse

@@ -85,7 +85,9 @@ void Widen(Rewriter& rewriter, const Step& step) {
 
 void WidenThinConvolutions(Rewriter& rewriter) {
   for (const Step* step : rewriter.steps()) {
-    if (step->Is("_Conv2D") && step->is_static) Widen(rewriter, *step);
+    if (step->Is("_Conv2D") && step->is_static &&
+        rewriter.fact(step->inputs[0]).dtype == DType::kFloat)
+      Widen(rewriter, *step);
   }
 }
 

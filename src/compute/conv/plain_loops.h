@@ -90,6 +90,12 @@ void PlainConvolve(const ConvShape& shape, const T* input, const T* filter, T* o
 }
 
 template <Pooling kPooling, class T>
+void PoolPixel(const T* __restrict in, int64_t channels, T* __restrict out) {
+  for (int64_t c = 0; c < channels; ++c)
+    out[c] = kPooling == Pooling::kMax ? std::max(out[c], in[c]) : out[c] + in[c];
+}
+
+template <Pooling kPooling, class T>
 void PlainPool(const Window& window, int64_t channels, const T* input, T* output) {
   constexpr bool kIsMax = kPooling == Pooling::kMax;
   const double cycles_per_pixel = static_cast<double>(window.taps()) * channels;
@@ -99,10 +105,7 @@ void PlainPool(const Window& window, int64_t channels, const T* input, T* output
       std::fill_n(out, channels, kIsMax ? std::numeric_limits<T>::lowest() : 0);
       int64_t count = 0;
       ForEachTap(window, i, [&](int64_t pixel, int64_t /*tap*/) {
-        const T* in = input + pixel * channels;
-        for (int64_t c = 0; c < channels; ++c) {
-          out[c] = kIsMax ? std::max(out[c], in[c]) : out[c] + in[c];
-        }
+        PoolPixel<kPooling>(input + pixel * channels, channels, out);
         ++count;
       });
       for (int64_t c = 0; c < channels && !kIsMax; ++c) out[c] /= count;

@@ -1,22 +1,18 @@
+// Each output pixel's window is copied to a row. In bytes that costs little, and leaves one plain
+// product for the kernels to be good at.
 #include "compute/narrow/convolution.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <cstring>
 
 #include "base/threads.h"
 #include "compute/gemm/gemm_kernel.h"
+#include "compute/narrow/product.h"
 
 namespace ab::compute {
 namespace {
 
 constexpr double kCyclesPerInput = 0.3;
-
-ByteGrid GridFor(ValueRange range) {
-  if (std::isnan(range.least)) return {NAN, 0};
-  const float scale = std::max(range.greatest / 255 - range.least / 255, 0x1p-100F);
-  return {scale, static_cast<int32_t>(0.5F - range.least / scale)};
-}
 
 bool IsPointwise(const Window& window) {
   const auto is_unpadded = [](const WindowAxis& axis) {
@@ -25,178 +21,222 @@ bool IsPointwise(const Window& window) {
   return window.taps() == 1 && is_unpadded(window.height) && is_unpadded(window.width);
 }
 
-int64_t PaddedSize(const WindowAxis& axis) {
-  return axis.InputAt(axis.output - 1, axis.taps - 1) + axis.padding + 1;
-}
-
-// The input as narrow numbers, in which each output pixel finds its taps at the same distances.
-// That is the pixels that a pointwise convolution reads, or else whole images with their padding.
-class NarrowInput {
- public:
-  NarrowInput(const ConvShape& shape, const float* input, const NarrowWeights& weights,
-              std::optional<ByteGrid> grid)
-      : window_(shape.window),
-        kernels_(weights.kernels()),
-        known_grid_(kernels_.type == NarrowType::kInt8 ? grid : ByteGrid()),
-        channels_(shape.input_channels),
-        pixel_words_(weights.tap_words()),
-        is_pointwise_(IsPointwise(window_)),
-        height_(is_pointwise_ ? window_.height.output : PaddedSize(window_.height)),
-        width_(is_pointwise_ ? window_.width.output : PaddedSize(window_.width)),
-        words_(window_.batch * height_ * width_ * pixel_words_),
-        grids_(is_pointwise_ ? window_.output_pixels() : window_.batch),
-        segments_(window_.taps() / taps_in_segment()) {
-    is_pointwise_ ? NarrowPixels(input) : NarrowImages(input);
-    for (int64_t i = 0; int64_t & segment : segments_.span()) {
-      const int64_t tap = i++ * taps_in_segment();
-      segment = pixel_words_ * (tap / window_.width.taps * window_.height.dilation * width_ +
-                                tap % window_.width.taps * window_.width.dilation);
-    }
-  }
-
-  std::span<const int64_t> segments() const { return segments_.span(); }
-  int64_t segment_words() const { return taps_in_segment() * pixel_words_; }
-
-  void Locate(Range pixels, const uint32_t** starts, ByteGrid* grids) const {
-    for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-      if (is_pointwise_) {
-        *starts++ = words_.data() + pixel * pixel_words_;
-        *grids++ = grids_[pixel];
-        continue;
-      }
-      const auto [image, y, x] = CornerOf(pixel);
-      *starts++ = words_.data() + ((image * height_ + y) * width_ + x) * pixel_words_;
-      *grids++ = grids_[image];
-    }
-  }
-
- private:
-  int64_t taps_in_segment() const { return window_.width.dilation == 1 ? window_.width.taps : 1; }
-  ByteGrid GridOf(const float* values, int64_t count) const {
-    return known_grid_ ? *known_grid_ : GridFor(kernels_.measure(values, count));
-  }
-
-  // The image of an output pixel, and where its window starts in that with the padding.
-  std::array<int64_t, 3> CornerOf(int64_t pixel) const {
-    const int64_t line = pixel / window_.width.output;
-    return {line / window_.height.output, line % window_.height.output * window_.height.stride,
-            pixel % window_.width.output * window_.width.stride};
-  }
-
-  void NarrowPixels(const float* input) const {
-    const bool is_identity = window_.is_identity();
-    ParallelFor(
-        window_.output_pixels(), kCyclesPerInput * static_cast<double>(channels_),
-        [&](int64_t begin, int64_t end) {
-          for (int64_t pixel = begin; pixel < end; ++pixel) {
-            const float* values = input + pixel * channels_;
-            if (!is_identity) {
-              const auto [image, y, x] = CornerOf(pixel);
-              values = input +
-                       ((image * window_.height.input + y) * window_.width.input + x) * channels_;
-            }
-            grids_[pixel] = GridOf(values, channels_);
-            kernels_.narrow(values, channels_, grids_[pixel], words_.data() + pixel * pixel_words_);
-          }
-        });
-  }
-
-  void NarrowImages(const float* input) const {
-    const int64_t line_size = window_.width.input * channels_;
-    const int64_t image_size = window_.height.input * line_size;
-    ParallelFor(window_.batch, kCyclesPerInput * static_cast<double>(image_size),
-                [&](int64_t begin, int64_t end) {
-                  for (int64_t i = begin; i < end; ++i)
-                    grids_[i] = GridOf(input + i * image_size, image_size);
-                });
-    ParallelFor(window_.batch * height_, kCyclesPerInput * static_cast<double>(line_size),
-                [&](int64_t begin, int64_t end) {
-                  for (int64_t line = begin; line < end; ++line) {
-                    const int64_t image = line / height_;
-                    const int64_t y = line % height_ - window_.height.padding;
-                    NarrowLine(window_.height.IsInside(y)
-                                   ? input + image * image_size + y * line_size
-                                   : nullptr,
-                               grids_[image], words_.data() + line * width_ * pixel_words_);
-                  }
-                });
-  }
-
-  // Null is a line of padding.
-  void NarrowLine(const float* values, ByteGrid grid, uint32_t* to) const {
-    const int64_t first = std::min(window_.width.padding, width_);
-    const int64_t count = values == nullptr ? 0 : std::min(window_.width.input, width_ - first);
-    constexpr float kZeros[4] = {};
-    uint32_t zero = 0;
-    kernels_.narrow(kZeros, kernels_.word_elements, grid, &zero);
-    std::fill(to, to + first * pixel_words_, zero);
-    std::fill(to + (first + count) * pixel_words_, to + width_ * pixel_words_, zero);
-    const int64_t together = channels_ % kernels_.word_elements == 0 ? count : 1;
-    for (int64_t x = 0; x < count; x += together)
-      kernels_.narrow(values + x * channels_, together * channels_, grid,
-                      to + (first + x) * pixel_words_);
-  }
-
-  const Window& window_;
-  const NarrowKernels& kernels_;
-  std::optional<ByteGrid> known_grid_;
-  int64_t channels_;
-  int64_t pixel_words_;
-  bool is_pointwise_;
-  int64_t height_;
-  int64_t width_;
-  Scratch<uint32_t> words_;
-  Scratch<ByteGrid> grids_;
-  Scratch<int64_t> segments_;
+// How windows without padding lie in an image, in bytes.
+struct Runs {
+  int64_t size;
+  int64_t count;
+  int64_t run_stride;
+  int64_t window_stride;
+  int64_t row_bytes;
 };
 
-constexpr int64_t kMostBlockRows = 32 * kTileRows;
+// Short runs are copied with some excess, as a known size needs no call.
+template <bool kAreShort>
+void CopyRuns(Runs runs, const std::byte* from, int64_t windows, int padding, std::byte* to) {
+  for (int64_t i = 0; i < windows; ++i, from += runs.window_stride, to += runs.row_bytes) {
+    for (int64_t run = 0; run < runs.count; ++run)
+      std::memcpy(to + run * runs.size, from + run * runs.run_stride,
+                  kAreShort ? NarrowBlock::kSlackBytes : runs.size);
+    std::memset(to + runs.count * runs.size, padding, sizeof(uint32_t));
+  }
+}
 
-void MultiplyNarrowBlock(const NarrowInput& input, const NarrowWeights& weights, Range rows,
-                         Range columns, const Destination& out) {
-  const uint32_t* starts[kMostBlockRows];
-  ByteGrid grids[kMostBlockRows];
-  input.Locate(rows, starts, grids);
-  const NarrowKernels& kernels = weights.kernels();
-  for (int64_t column = columns.begin; column < columns.end; column += kernels.panel_width) {
-    const int64_t next = column + kernels.panel_width;
-    kernels.multiply({rows.size(), starts, grids, input.segments(), input.segment_words(),
-                      std::min(next, columns.end) - column, weights.panel(column),
-                      weights.panel(next < columns.end ? next : column), weights.scales(column),
-                      weights.sums(column), out.At(rows.begin, column)});
+struct NarrowImages {
+  Window window;
+  const std::byte* data;
+  int64_t pixel_bytes;
+  RowGrids grids;  // Their zeros are also the bytes of the padding.
+
+  void CopyWindows(Range pixels, int64_t row_bytes, const NarrowBlock& block) const;
+  // The taps that are one line's, for the output at `x`.
+  void CopyTaps(const std::byte* line, int64_t x, int padding, std::byte* to) const;
+};
+
+void NarrowImages::CopyTaps(const std::byte* line, int64_t x, int padding, std::byte* to) const {
+  const WindowAxis& axis = window.width;
+  for (int64_t tap = 0; tap < axis.taps; ++tap, to += pixel_bytes) {
+    const int64_t at = axis.InputAt(x, tap);
+    if (line != nullptr && axis.IsInside(at)) {
+      std::memcpy(to, line + at * pixel_bytes, pixel_bytes);
+    } else {
+      std::memset(to, padding, pixel_bytes);
+    }
   }
-  using enum Activation::Kind;
-  const Activation activation = out.epilogue.activation;
-  if (activation.kind == kNone || activation.kind == kRelu || activation.kind == kRelu6 ||
-      activation.kind == kRound)
+}
+
+void NarrowImages::CopyWindows(Range pixels, int64_t row_bytes, const NarrowBlock& block) const {
+  if (window.is_identity() && row_bytes == pixel_bytes) {
+    std::memcpy(block.row(pixels.begin), data + pixels.begin * row_bytes,
+                pixels.size() * row_bytes);
     return;
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    float* values = out.At(row, columns.begin).data;
-    Activate(activation, values, values, columns.size());
   }
+  const WindowAxis& across = window.width;
+  const WindowAxis& down = window.height;
+  const int64_t line_bytes = across.input * pixel_bytes;
+  const int64_t run = across.taps * pixel_bytes;
+  // The outputs whose taps lie side by side in each line.
+  const Range interior{across.OutputsInside(0).begin,
+                       across.dilation == 1 ? across.OutputsInside(across.taps - 1).end : 0};
+  for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+    const int64_t line = pixel / across.output;
+    const int64_t top = down.InputAt(line % down.output, 0);
+    const int64_t first = (line / down.output * down.input + top) * line_bytes;
+    const int64_t last = first + (down.taps - 1) * down.dilation * line_bytes;
+    const int padding = grids.grids[pixel / grids.rows_each].zero;
+    const bool has_all_lines = down.TapsInside(line % down.output).size() == down.taps;
+    const int64_t end = std::min(across.output, pixels.end - line * across.output);
+    for (int64_t x = pixel % across.output; x < end;) {
+      std::byte* to = block.row(line * across.output + x);
+      if (has_all_lines && x >= interior.begin && x < interior.end) {
+        const int64_t count = std::min(end, interior.end) - x;
+        const bool has_slack =
+            last + line_bytes + NarrowBlock::kSlackBytes <= window.input_pixels() * pixel_bytes;
+        const Runs runs{run, down.taps, down.dilation * line_bytes, across.stride * pixel_bytes,
+                        row_bytes};
+        (run <= NarrowBlock::kSlackBytes && has_slack
+             ? CopyRuns<true>
+             : CopyRuns<false>)(runs, data + first + across.InputAt(x, 0) * pixel_bytes, count,
+                                padding, to);
+        x += count;
+        continue;
+      }
+      for (int64_t tap = 0; tap < down.taps; ++tap, to += run) {
+        const int64_t below = tap * down.dilation;
+        CopyTaps(down.IsInside(top + below) ? data + (first + below * line_bytes) : nullptr, x,
+                 padding, to);
+      }
+      std::memset(to, padding, sizeof(uint32_t));
+      ++x;
+    }
+    pixel = line * across.output + end;
+  }
+}
+
+void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t columns,
+              const NarrowOutput& out) {
+  const NarrowKernels& kernels = weights.kernels();
+  const int64_t rows = images.window.output_pixels();
+  const int64_t row_bytes = weights.words() * int64_t{sizeof(uint32_t)};
+  const int threads =
+      ThreadsFor(GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed);
+
+  // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
+  constexpr int64_t kCachedBytes = 1 << 17;
+  constexpr int64_t kFewRows = 8 * kTileRows;
+  constexpr int64_t kMostRows = 36 * kTileRows;
+  const int64_t most_rows =
+      row_bytes * columns <= kCachedBytes
+          ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
+          : std::clamp(kCachedBytes / row_bytes, kFewRows + 2, kMostRows);
+  // Threads share out the larger operand, so that each reads only its part of it.
+  const int64_t column_blocks =
+      columns > rows ? std::min<int64_t>(CeilDiv(columns, kernels.panel_width), threads) : 1;
+  const int64_t row_blocks =
+      std::min(CeilDiv(rows, kTileRows),
+               RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads, column_blocks)));
+
+  const ScopedThreadLimit limit(threads);
+  ParallelTasks(row_blocks * column_blocks, [&](int64_t task) {
+    const Range pixels = Part(rows, kTileRows, row_blocks, task % row_blocks);
+    NarrowBlock block(weights, pixels);
+    images.CopyWindows(pixels, row_bytes, block);
+    block.Multiply(images.grids,
+                   Part(columns, kernels.panel_width, column_blocks, task / row_blocks), out);
+  });
+}
+
+// Returns their grid, which it finds unless it is given.
+ByteGrid RoundValues(const NarrowKernels& kernels, const float* values, int64_t count,
+                     std::optional<ByteGrid> grid, std::byte* to) {
+  if (kernels.type == NarrowType::kBFloat16) {
+    kernels.to_bfloat16(values, count, reinterpret_cast<uint16_t*>(to));
+    return {};
+  }
+  if (!grid) grid = GridFor(values, count);
+  ToBytes(values, count, RoundingTo(*grid), reinterpret_cast<uint8_t*>(to));
+  return *grid;
+}
+
+// Only the pixels that it reads are rounded.
+void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeights& weights,
+                    const NarrowOutput& out) {
+  const Window& window = shape.window;
+  const int64_t channels = shape.input_channels;
+  const int64_t count = window.output_pixels();
+  const int64_t pixel_bytes = channels * weights.kernels().element_bytes();
+  const Scratch<std::byte> narrow(count * pixel_bytes);
+  const Scratch<ByteGrid> grids(count);
+  const bool is_identity = window.is_identity();
+  ParallelFor(
+      count, kCyclesPerInput * static_cast<double>(channels), [&](int64_t begin, int64_t end) {
+        for (int64_t pixel = begin; pixel < end; ++pixel) {
+          int64_t source = pixel;
+          if (!is_identity) {
+            window.ForEachInputLine(pixel / window.width.output, [&](int64_t line, int64_t) {
+              source =
+                  line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
+            });
+          }
+          grids[pixel] = RoundValues(weights.kernels(), input + source * channels, channels, {},
+                                     &narrow[pixel * pixel_bytes]);
+        }
+      });
+  Multiply({{count}, narrow.data(), pixel_bytes, {grids.data(), 1}}, weights, shape.output_channels,
+           out);
+}
+
+void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeights& weights,
+                    const NarrowOutput& out) {
+  const Window& window = shape.window;
+  const NarrowKernels& kernels = weights.kernels();
+  const int64_t line_size = window.width.input * shape.input_channels;
+  const int64_t image_size = window.height.input * line_size;
+  const Scratch<std::byte> narrow(window.batch * image_size * kernels.element_bytes());
+  const Scratch<ByteGrid> grids(window.batch);
+  ParallelFor(window.batch, kCyclesPerInput * static_cast<double>(image_size),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i)
+                  grids[i] = kernels.type == NarrowType::kInt8
+                                 ? GridFor(input + i * image_size, image_size)
+                                 : ByteGrid();
+              });
+  ParallelFor(window.input_lines(), kCyclesPerInput * static_cast<double>(line_size),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t line = begin; line < end; ++line)
+                  RoundValues(kernels, input + line * line_size, line_size,
+                              grids[line / window.height.input],
+                              &narrow[line * line_size * kernels.element_bytes()]);
+              });
+  Multiply({window,
+            narrow.data(),
+            shape.input_channels * kernels.element_bytes(),
+            {grids.data(), window.height.output * window.width.output}},
+           weights, shape.output_channels, out);
 }
 
 }  // namespace
 
-bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool has_grid) {
-  // More bytes than this would overflow a sum.
-  constexpr int64_t kMostDepth = 1 << 16;
+bool CanConvolveNarrow(const ConvShape& shape) {
+  // More bytes than this could overflow a sum.
+  constexpr int64_t kMostDepth = 1 << 15;
+  const int64_t depth = shape.window.taps() * shape.input_channels;
+  return shape.groups == 1 && shape.window.depth.is_identity() && shape.window.depth.input == 1 &&
+         depth > 0 && depth <= kMostDepth && shape.window.input_pixels() > 0;
+}
+
+bool NarrowPays(const NarrowKernels& kernels, ConvShape shape) {
   // With fewer, rounding the input costs most of what the product saves. And a network's first
   // layers, which are that thin, suffer ten times as much from rounding as the others.
-  const int64_t least_inputs = has_grid ? 32 : 96;
+  constexpr int64_t kLeastInputs = 96;
   constexpr int64_t kLeastOutputs = 32;
   constexpr double kLeastProducts = 1 << 14;
   Window& window = shape.window;
   window.batch = 1;
-  const int64_t depth = window.taps() * shape.input_channels;
-  const double padded = static_cast<double>(PaddedSize(window.height)) *
-                        static_cast<double>(PaddedSize(window.width));
-  if (shape.groups != 1 || !window.depth.is_identity() || depth > kMostDepth ||
-      shape.input_channels < least_inputs || shape.output_channels < kLeastOutputs ||
-      static_cast<double>(window.output_pixels() * depth) *
+  if (!CanConvolveNarrow(shape) || shape.input_channels < kLeastInputs ||
+      shape.output_channels < kLeastOutputs ||
+      static_cast<double>(window.output_pixels() * window.taps() * shape.input_channels) *
               static_cast<double>(shape.output_channels) <
-          kLeastProducts ||
-      padded > 16 * static_cast<double>(window.input_pixels()))
+          kLeastProducts)
     return false;
   // What Winograd's method gains in practice.
   const ConvAlgorithm rival = ChooseAlgorithm(shape);
@@ -206,36 +246,17 @@ bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool has_grid) {
 }
 
 void ConvolveNarrow(const ConvShape& shape, const float* input, const NarrowWeights& weights,
-                    float* output, const Epilogue& epilogue, std::optional<ByteGrid> grid) {
-  const NarrowInput narrow(shape, input, weights, grid);
-  const int64_t rows = shape.window.output_pixels();
-  const int64_t columns = shape.output_channels;
-  const NarrowKernels& kernels = weights.kernels();
-  const int threads = ThreadsFor(
-      GemmCycles(rows, shape.window.taps() * shape.input_channels, columns) / kernels.speed);
+                    const NarrowOutput& out) {
+  (IsPointwise(shape.window) ? ConvolvePixels : ConvolveImages)(shape, input, weights, out);
+}
 
-  // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
-  constexpr int64_t kCachedBytes = 1 << 18;
-  const bool are_cached = weights.column_bytes() * columns <= kCachedBytes;
-  int64_t row_blocks = CeilDiv(rows, are_cached ? 4 * kTileRows : kMostBlockRows);
-  // Threads share out the larger operand, so that each reads only its part of it.
-  const int64_t panels = CeilDiv(columns, kernels.panel_width);
-  const int64_t column_blocks =
-      columns * shape.window.taps() > rows ? std::min<int64_t>(panels, threads) : 1;
-  row_blocks = RoundUp(row_blocks, CeilDiv<int64_t>(threads, column_blocks));
-  const int64_t block_rows = RoundUp(CeilDiv(rows, row_blocks), kTileRows);
-  row_blocks = CeilDiv(rows, block_rows);
-
-  const ScopedThreadLimit limit(threads);
-  ParallelTasks(row_blocks * column_blocks, [&](int64_t task) {
-    const int64_t row = task % row_blocks * block_rows;
-    const auto column = [&](int64_t block) {
-      return std::min(columns, panels * block / column_blocks * kernels.panel_width);
-    };
-    MultiplyNarrowBlock(narrow, weights, {row, std::min(rows, row + block_rows)},
-                        {column(task / row_blocks), column(task / row_blocks + 1)},
-                        {output, columns, epilogue});
-  });
+void ConvolveBytes(const ConvShape& shape, Bytes input, const NarrowWeights& weights,
+                   const NarrowOutput& out) {
+  Multiply({shape.window,
+            reinterpret_cast<const std::byte*>(input.data),
+            shape.input_channels,
+            {&input.grid, shape.window.output_pixels()}},
+           weights, shape.output_channels, out);
 }
 
 }  // namespace ab::compute

@@ -1,22 +1,25 @@
-// Convolution with narrow weights, from float32 to float32. A product with a matrix is one whose
-// rows are images of one pixel.
-//
-// The input is rounded to the weights' type as it comes. For int8, a pointwise convolution takes a
-// range from each pixel, and any other from each image, so no result depends on its batch. An
-// input that is known to lie on a grid keeps that.
+// Convolution with narrow weights, for one group in two dimensions. A product with a matrix is one
+// whose rows are images of one pixel. No result depends on its batch or on the number of threads.
 #pragma once
 
 #include "compute/conv/convolution.h"
-#include "compute/narrow/weights.h"
+#include "compute/narrow/finish.h"
 
 namespace ab::compute {
 
-// Whether these kernels serve the shape, and faster than float32 does. The batch plays no part.
-bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool has_grid);
+// Whether either function serves the shape, which is not empty.
+bool CanConvolveNarrow(const ConvShape& shape);
 
-// For one group in two dimensions. The result does not depend on the number of threads.
+// Whether they serve it, and faster than float32 does even though the input must be rounded. The
+// batch plays no part.
+bool NarrowPays(const NarrowKernels& kernels, ConvShape shape);
+
+// The input is rounded to the weights' type. For int8, a pointwise convolution takes a range from
+// each pixel, and any other from each image.
 void ConvolveNarrow(const ConvShape& shape, const float* input, const NarrowWeights& weights,
-                    float* output, const Epilogue& epilogue = {},
-                    std::optional<ByteGrid> grid = {});
+                    const NarrowOutput& out);
+
+void ConvolveBytes(const ConvShape& shape, Bytes input, const NarrowWeights& weights,
+                   const NarrowOutput& out);
 
 }  // namespace ab::compute

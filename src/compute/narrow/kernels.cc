@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "base/memory.h"
@@ -15,41 +13,68 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "compute/simd/epilogue-inl.h"
+#include "compute/narrow/words-inl.h"
 
-#if !defined(HWY_COMPILE_ONLY_STATIC) && (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::ScalableTag<float> df;
-constexpr hn::ScalableTag<int32_t> di;
-using Floats = hn::Vec<decltype(df)>;
-using Words = hn::Vec<decltype(di)>;
-constexpr int kLanes = hn::MaxLanes(df);
 constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
 constexpr int kPanelWidth = kTileVectors * kLanes;
+constexpr uint32_t kEvenBytes = 0x00ff00ff;
 
-HWY_INLINE Words Steps(Floats x, Floats inverse, Floats zero) {
-  return hn::NearestInt(hn::Min(hn::MulAdd(x, inverse, zero), hn::Set(df, 255)));
+HWY_INLINE Words Broadcast(uint32_t word) { return hn::Set(di, static_cast<int32_t>(word)); }
+HWY_INLINE Words LoadWords(const uint32_t* from) {
+  return hn::LoadU(di, reinterpret_cast<const int32_t*>(from));
 }
 
-// The ways to multiply. Their instructions are assembly: Highway 1.0 has none of them, and GCC 12
-// copies each sum around the intrinsics.
+// The ways to multiply. Highway 1.0 has few of their instructions.
+struct OnePlane {
+  static constexpr int kPlanes = 1;
+  static HWY_INLINE Words Plane(Words weights, int /*plane*/) { return weights; }
+};
 
-// Unsigned bytes by signed ones, with VNNI.
-struct Bytes {
-  using Element = uint8_t;
-  static constexpr NarrowType kType = NarrowType::kInt8;
-  static constexpr int kWeightBytes = 4;  // For one word and one column.
+struct Shorts : OnePlane {
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) { AddPairs(sum, a, b); }
+};
 
-  static HWY_INLINE void Narrow(Floats x, Floats inverse, Floats zero, Element* to) {
-    const hn::Rebind<Element, decltype(di)> d;
-    hn::StoreU(hn::DemoteTo(d, Steps(x, inverse, zero)), d, to);
+struct WidenedBytes : Shorts {
+  static constexpr int kPlanes = 2;
+  static HWY_INLINE Words Plane(Words weights, int plane) {
+#if HWY_TARGET == HWY_SCALAR
+    const uint32_t bytes = static_cast<uint32_t>(weights.raw) >> 8 * plane & kEvenBytes;
+    return Broadcast(bytes | (bytes & 0x00800080) * 0x1fe);
+#else
+    const auto pairs = hn::BitCast(hn::Repartition<int16_t, decltype(di)>(), weights);
+    return hn::BitCast(di, hn::ShiftRight<8>(plane == 0 ? hn::ShiftLeft<8>(pairs) : pairs));
+#endif
   }
-  static HWY_INLINE Words Load(const std::byte* weights) {
-    return hn::LoadU(di, reinterpret_cast<const int32_t*>(weights));
+};
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+struct UnsignedPairs : OnePlane {
+  static HWY_INLINE void Add(Words& sum, Words without_signs, Words with_signs) {
+    // In memory, as AVX2 has no register left.
+    alignas(64) static constexpr auto kOnes = [] {
+      std::array<int16_t, 2 * kLanes> ones{};
+      ones.fill(1);
+      return ones;
+    }();
+    Words products;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sum.raw), "=&v"(products.raw)
+        : "v"(without_signs.raw), "v"(with_signs.raw), "m"(kOnes));
   }
+};
+
+struct CentredPairs : OnePlane {
+  static HWY_INLINE Words Plane(Words weights, int /*plane*/) {
+    return hn::Xor(weights, Broadcast(0x80808080));
+  }
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) { UnsignedPairs::Add(sum, b, a); }
+};
+
+struct Vnni : OnePlane {
   static HWY_INLINE void Add(Words& sum, Words a, Words b) {
 #if HWY_TARGET == HWY_AVX3
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
@@ -59,267 +84,233 @@ struct Bytes {
   }
 };
 
-#if HWY_TARGET == HWY_AVX2
-// The same numbers in 16 bits, as AVX2's product of bytes saturates.
-struct WideBytes {
-  using Element = int16_t;
-  static constexpr NarrowType kType = NarrowType::kInt8;
-  static constexpr int kWeightBytes = 2;
+constexpr hn::Repartition<int16_t, decltype(di)> ds;
 
-  static HWY_INLINE void Narrow(Floats x, Floats inverse, Floats zero, Element* to) {
-    const hn::Rebind<Element, decltype(di)> d;
-    hn::StoreU(hn::DemoteTo(d, hn::Max(Steps(x, inverse, zero), hn::Zero(di))), d, to);
-  }
-  static HWY_INLINE Words Load(const std::byte* weights) {
-    const auto bytes = hn::LoadU(hn::Full128<int8_t>(), reinterpret_cast<const int8_t*>(weights));
-    return hn::BitCast(di, hn::PromoteTo(hn::Full256<int16_t>(), bytes));
-  }
-  static HWY_INLINE void Add(Words& sum, Words a, Words b) {
-    Words products;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-        : "+x"(sum.raw), "=&x"(products.raw)
-        : "x"(a.raw), "x"(b.raw));
-  }
-};
-#else
-struct BFloats {
-  using Element = uint16_t;
-  static constexpr NarrowType kType = NarrowType::kBFloat16;
-  static constexpr int kWeightBytes = 4;
+// The lanes past the end are `otherwise`.
+HWY_INLINE Words LoadUpToEnd(std::span<const uint32_t> words, int64_t at, Words otherwise) {
+  if (at + kLanes <= std::ssize(words)) return LoadWords(&words[at]);
+  const auto inside = hn::FirstN(di, words.size() - at);
+  return hn::IfThenElse(
+      inside, hn::MaskedLoad(inside, di, reinterpret_cast<const int32_t*>(&words[at])), otherwise);
+}
 
-  static HWY_INLINE void Narrow(Floats x, Floats /*inverse*/, Floats /*zero*/, Element* to) {
-    hn::Vec256<Element> rounded;
-    asm("vcvtneps2bf16 %1, %0" : "=v"(rounded.raw) : "v"(x.raw));
-    hn::StoreU(rounded, hn::Full256<Element>(), to);
+// `is_large(even bytes, odd bytes)` gives a mask of pairs. `nothing` is a word that is not.
+template <class F>
+HWY_INLINE int64_t FindLarge(std::span<const uint32_t> words, Words nothing,
+                             std::span<Outlier> outliers, const F& is_large) {
+  int64_t found = 0;
+  for (int64_t i = 0; i < std::ssize(words); i += kLanes) {
+    const Words x = LoadUpToEnd(words, i, nothing);
+    const auto odd = hn::ShiftRight<8>(hn::BitCast(hn::RebindToUnsigned<decltype(ds)>(), x));
+    const auto large =
+        is_large(hn::BitCast(ds, hn::And(x, Broadcast(kEvenBytes))), hn::BitCast(ds, odd));
+    uint8_t bits[8] = {};
+    hn::StoreMaskBits(di, hn::BitCast(di, hn::VecFromMask(ds, large)) == hn::Zero(di), bits);
+    for (unsigned lanes = (bits[0] | bits[1] << 8) ^ ((1 << kLanes) - 1); lanes != 0;
+         lanes &= lanes - 1) {
+      if (found == std::ssize(outliers)) return found + 1;
+      outliers[found++].word = static_cast<int32_t>(i) + __builtin_ctz(lanes);
+    }
   }
-  static HWY_INLINE Words Load(const std::byte* weights) { return Bytes::Load(weights); }
+  return found;
+}
+
+int64_t FindOutliers(std::span<const uint32_t> words, std::optional<uint8_t> centre,
+                     std::span<Outlier> outliers) {
+  if (!centre) {
+    return FindLarge(words, hn::Zero(di), outliers,
+                     [](auto a, auto b) HWY_ATTR { return a + b > hn::Set(ds, 256); });
+  }
+  return FindLarge(words, Broadcast(*centre * 0x01010101U), outliers,
+                   [zero = hn::Set(ds, *centre)](auto a, auto b) HWY_ATTR {
+                     a -= zero;
+                     b -= zero;
+                     return hn::Max(hn::Max(hn::Abs(a), hn::Abs(b)), hn::Abs(a + b)) >
+                            hn::Set(ds, 127);
+                   });
+}
+
+void Centre(std::span<uint32_t> rows, uint8_t centre, std::span<int32_t> initial) {
+  const hn::Repartition<uint8_t, decltype(di)> d;
+  const hn::Repartition<uint64_t, decltype(di)> sums;
+  const int64_t words = std::ssize(rows) / std::ssize(initial);
+  for (int64_t row = 0; row < std::ssize(initial); ++row) {
+    auto total = hn::Zero(sums);
+    for (int64_t i = 0; i < words; i += kLanes)
+      total += hn::SumsOf8(
+          hn::BitCast(d, LoadUpToEnd(rows.subspan(row * words, words), i, hn::Zero(di))));
+    initial[row] = static_cast<int32_t>(
+        128 *
+        (4 * words * centre - static_cast<int64_t>(hn::GetLane(hn::SumOfLanes(sums, total)))));
+  }
+  for (uint8_t& byte : std::span(reinterpret_cast<uint8_t*>(rows.data()), rows.size_bytes()))
+    byte -= centre;
+}
+
+void AddOutliers(const NarrowStrip& strip, std::span<const Outlier> outliers, int first_row) {
+  const int64_t width = RoundUp(strip.columns, kLanes);
+  for (const Outlier& outlier : outliers) {
+    const uint32_t* weights = strip.weights + outlier.word * width;
+    int32_t* sums = strip.sums + int64_t{outlier.row - first_row} * kPanelWidth;
+    const Words even = Broadcast(outlier.even);
+    const Words odd = Broadcast(outlier.odd);
+    for (int64_t c = 0; c < width; c += kLanes) {
+      Words sum = hn::LoadU(di, sums + c);
+      AddPairs(sum, even, WidenedBytes::Plane(LoadWords(weights + c), 0));
+      AddPairs(sum, odd, WidenedBytes::Plane(LoadWords(weights + c), 1));
+      hn::StoreU(sum, di, sums + c);
+    }
+  }
+}
+#endif
+
+#if HWY_TARGET == HWY_AVX3
+struct BFloats : OnePlane {
   static HWY_INLINE void Add(Words& sum, Words a, Words b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   }
 };
+
+void ToBFloat16(const float* values, int64_t count, uint16_t* out) {
+  const hn::Full256<uint16_t> d;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const int64_t lanes = std::min<int64_t>(kLanes, count - i);
+    hn::Vec256<uint16_t> rounded;
+    asm("vcvtneps2bf16 %1, %0" : "=v"(rounded.raw) : "v"(LoadFirst(df, values + i, lanes).raw));
+    hn::BlendedStore(rounded, hn::FirstN(d, lanes), d, out + i);
+  }
+}
 #endif
 
-ValueRange Measure(const float* values, int64_t count) {
-  Floats least = hn::Zero(df);
-  Floats greatest = least;
-  Floats poison = least;  // Zero times each value.
-  const auto add = [&](Floats a, Floats b) HWY_ATTR {
-    least = hn::Min(least, hn::Min(a, b));
-    greatest = hn::Max(greatest, hn::Max(a, b));
-    poison = hn::Or(poison, hn::MulAdd(a, hn::Zero(df), hn::Mul(b, hn::Zero(df))));
-  };
-  int64_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes)
-    add(hn::LoadU(df, values + i), hn::LoadU(df, values + i + kLanes));
-  for (; i < count; i += kLanes)
-    add(LoadFirst(df, values + i, std::min<int64_t>(kLanes, count - i)), hn::Zero(df));
-  if (!hn::AllFalse(df, hn::IsNaN(poison))) return {NAN, NAN};
-  return {hn::GetLane(hn::MinOfLanes(df, least)), hn::GetLane(hn::MaxOfLanes(df, greatest))};
+void WidenWords(std::span<uint32_t> words) {
+  uint32_t* HWY_RESTRICT even = words.data();
+  uint32_t* HWY_RESTRICT odd = words.data() + words.size();
+  for (size_t i = 0; i < words.size(); ++i) {
+    odd[i] = even[i] >> 8 & kEvenBytes;
+    even[i] &= kEvenBytes;
+  }
 }
 
-template <class Way>
-void Narrow(const float* values, int64_t count, ByteGrid grid, uint32_t* words) {
-  using Element = typename Way::Element;
-  const Floats inverse = hn::Set(df, 1 / grid.scale);
-  const Floats zero = hn::Set(df, static_cast<float>(grid.zero));
-  auto* to = reinterpret_cast<Element*>(words);
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes)
-    Way::Narrow(hn::LoadU(df, values + i), inverse, zero, to + i);
-  if (i == count) return;
-  Element rest[kLanes];
-  Way::Narrow(LoadFirst(df, values + i, count - i), inverse, zero, rest);
-  std::memcpy(to + i, rest, RoundUp((count - i) * sizeof(Element), sizeof *words));
-}
-
-// The sums stay in registers, which takes every loop over them to be unrolled.
-template <class Way, int kRows, int kVectors>
-void MultiplyTile(const NarrowStrip& strip, int64_t row, int32_t* HWY_RESTRICT results) {
-  constexpr int kVectorBytes = kLanes * Way::kWeightBytes;
-  constexpr int kWordBytes = kVectors * kVectorBytes;
-  Words sums[kRows][kVectors];
-  HWY_UNROLL(32)
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(di);
-  const std::byte* weights = strip.weights;
-  // Each of the first tiles fetches a part of the next panel.
-  const int64_t part = std::min<int64_t>(row / kTileRows, 3) * kWordBytes / 4;
-  const int64_t ahead = strip.next_weights - strip.weights + part;
-  for (const int64_t segment : strip.segments) {
-    const uint32_t* a[kRows];
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) a[r] = strip.starts[row + r] + segment;
+// The sums stay in registers, which takes every index into them to be a constant from the start.
+template <class Way, int kRows, int kVectors, int... kSum>
+HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row, int64_t ahead,
+                             std::integer_sequence<int, kSum...> /*all*/) {
+  static constexpr int32_t kZeros[kRows] = {};
+  const int32_t* initial = strip.initial == nullptr ? kZeros : strip.initial + row;
+  Words sums[] = {InRegister(hn::Set(di, Opaque(initial)[kSum / kVectors]))...};
+  const int64_t words = strip.words;
+  const int64_t plane = strip.plane;
+  const uint32_t* weights = strip.weights;
+  const uint32_t* a[kRows];
+  HWY_UNROLL(8)
+  for (int r = 0; r < kRows; ++r) a[r] = Opaque(strip.rows + (row + r) * words);
+  for (int64_t k = 0; k < words; ++k, weights += kVectors * kLanes) {
+    __builtin_prefetch(weights + ahead, 0, 2);
     HWY_UNROLL(2)
-    for (int64_t k = 0; k < strip.segment_words; ++k, weights += kWordBytes) {
-      __builtin_prefetch(weights + ahead, 0, 2);
+    for (int p = 0; p < Way::kPlanes; ++p) {
+      const int64_t at = p == 0 ? k : Opaque(k + plane);
       Words b[kVectors];
       HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) b[v] = Way::Load(weights + v * kVectorBytes);
-      HWY_UNROLL(8)
-      for (int r = 0; r < kRows; ++r) {
-        const Words word = hn::Set(di, static_cast<int32_t>(a[r][k]));
-        HWY_UNROLL(8)
-        for (int v = 0; v < kVectors; ++v) Way::Add(sums[r][v], word, b[v]);
-      }
+      for (int v = 0; v < kVectors; ++v)
+        b[v] = Way::Plane(LoadWords((p == 0 ? weights : Opaque(weights)) + v * kLanes), p);
+      Words word = b[0];
+      ((word = kSum % kVectors == 0 ? InRegister(Broadcast(a[kSum / kVectors][at])) : word,
+        Way::Add(sums[kSum], word, b[kSum % kVectors])),
+       ...);
     }
   }
-  HWY_UNROLL(32)
-  for (int i = 0; i < kRows * kVectors; ++i)
-    hn::Store(sums[i / kVectors][i % kVectors], di,
-              results + i / kVectors * kPanelWidth + i % kVectors * kLanes);
+  int32_t* results = strip.sums + row * kPanelWidth;
+  (hn::StoreU(sums[kSum], di, results + kSum / kVectors * kPanelWidth + kSum % kVectors * kLanes),
+   ...);
 }
 
-// From a strip's sums to its outputs. It copies what it needs, as a store could change the strip.
-template <class Way, int kVectors>
-class Finisher {
- public:
-  HWY_INLINE explicit Finisher(const NarrowStrip& strip)
-      : out_(strip.out.data),
-        residual_(strip.out.epilogue.residual),
-        stride_(strip.out.stride),
-        last_(strip.columns - (kVectors - 1) * kLanes),
-        rounds_(strip.out.epilogue.activation.kind == Activation::Kind::kRound),
-        rounding_(strip.out.epilogue.activation.rounding),
-        bounds_(strip.out.epilogue.activation) {
-    const Epilogue& epilogue = strip.out.epilogue;
-    for (int v = 0; v < kVectors; ++v) {
-      scales_[v] = hn::LoadU(df, strip.weight_scales + v * kLanes);
-      if (epilogue.scale != nullptr) scales_[v] = hn::Mul(scales_[v], Load(epilogue.scale, v));
-      biases_[v] = epilogue.bias == nullptr ? hn::Zero(df) : Load(epilogue.bias, v);
-      weight_sums_[v] = hn::LoadU(di, strip.weight_sums + v * kLanes);
-    }
-  }
-
-  // The lines that a tile will write or add can arrive while it is summed.
-  HWY_INLINE void Prefetch(int64_t row) const {
-    for (int column = 0; column < kVectors * kLanes; column += 16) {
-      __builtin_prefetch(out_ + row * stride_ + column, 1);
-      if (residual_ != nullptr) __builtin_prefetch(residual_ + row * stride_ + column);
-    }
-  }
-
-  // `grids` and `sums` begin at the first of the rows.
-  HWY_INLINE void Finish(Range rows, const ByteGrid* grids, const int32_t* sums) const {
-    if (rounds_) {
-      Finish(rows, grids, sums, [this](Floats y) HWY_ATTR { return Rounded(df, y, rounding_); });
-    } else {
-      Finish(rows, grids, sums,
-             [this](Floats y) HWY_ATTR { return Clamp(df, y, bounds_.low, bounds_.high); });
-    }
-  }
-
- private:
-  template <class F>
-  HWY_INLINE void Finish(Range rows, const ByteGrid* grids, const int32_t* sums,
-                         const F& activate) const {
-    constexpr bool kHasGrids = Way::kType == NarrowType::kInt8;
-    for (int64_t row = rows.begin; row < rows.end;) {
-      // Rows of one grid, as all of an image's mostly are, share this work.
-      const ByteGrid grid = *grids;
-      Floats scales[kVectors];
-      Words excesses[kVectors];
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) {
-        scales[v] = kHasGrids ? hn::Mul(scales_[v], hn::Set(df, grid.scale)) : scales_[v];
-        excesses[v] = hn::Mul(weight_sums_[v], hn::Set(di, grid.zero));
-      }
-      do {
-        HWY_UNROLL(8)
-        for (int v = 0; v < kVectors; ++v) {
-          const Words sum = hn::Load(di, sums + v * kLanes);
-          Floats y =
-              kHasGrids ? hn::ConvertTo(df, hn::Sub(sum, excesses[v])) : hn::BitCast(df, sum);
-          y = hn::MulAdd(y, scales[v], biases_[v]);
-          if (residual_ != nullptr) y = hn::Add(y, Load(residual_ + row * stride_, v));
-          Store(activate(y), out_ + row * stride_, v);
-        }
-        sums += kPanelWidth;
-        ++grids;
-      } while (++row < rows.end && grids->scale == grid.scale && grids->zero == grid.zero);
-    }
-  }
-
-  HWY_INLINE bool IsWhole(int v) const { return v < kVectors - 1 || last_ == kLanes; }
-  HWY_INLINE Floats Load(const float* from, int v) const {
-    return IsWhole(v) ? hn::LoadU(df, from + v * kLanes) : LoadFirst(df, from + v * kLanes, last_);
-  }
-  HWY_INLINE void Store(Floats y, float* to, int v) const {
-    if (IsWhole(v)) return hn::StoreU(y, df, to + v * kLanes);
-    hn::BlendedStore(y, hn::FirstN(df, last_), df, to + v * kLanes);
-  }
-
-  float* out_;
-  const float* residual_;
-  int64_t stride_;
-  int64_t last_;  // The columns in the last vector.
-  bool rounds_;
-  Rounding rounding_;
-  Bounds bounds_;
-  Floats scales_[kVectors];
-  Floats biases_[kVectors];
-  Words weight_sums_[kVectors];
-};
-
-template <class Way, int kVectors>
-void MultiplyPanel(const NarrowStrip& strip) {
-  constexpr auto kTiles = []<int... kLess>(std::integer_sequence<int, kLess...>) {
-    return std::array{&MultiplyTile<Way, kLess + 1, kVectors>...};
-  }(std::make_integer_sequence<int, kTileRows>());
-  const Finisher<Way, kVectors> finisher(strip);
-  HWY_ALIGN int32_t sums[kTileRows * kPanelWidth];
-  for (int64_t row = 0, rows = 0; row < strip.rows; row += rows) {
-    // A last tile of a row or two would wait for each sum.
-    const int64_t left = strip.rows - row;
-    rows = left <= kTileRows ? left : std::min<int64_t>(kTileRows, (left + 1) / 2);
-    for (int r = 0; r < rows; ++r) finisher.Prefetch(row + r);
-    kTiles[rows - 1](strip, row, sums);
-    finisher.Finish({row, row + rows}, strip.grids + row, sums);
-  }
+template <class Way, int kRows, int kVectors>
+void MultiplyTiles(const NarrowStrip& strip, Range rows) {
+  // Each of the first four tiles fetches a part of the next panel.
+  constexpr int kPart = kVectors * kLanes / 4;
+  const int64_t next = strip.next_weights - strip.weights;
+  for (int64_t row = rows.begin, part = 0; row < rows.end; row += kRows, ++part)
+    MultiplyTile<Way, kRows, kVectors>(strip, row, next + part % 4 * kPart,
+                                       std::make_integer_sequence<int, kRows * kVectors>());
 }
 
 template <class Way>
 void Multiply(const NarrowStrip& strip) {
-  constexpr auto kPanels = []<int... kLess>(std::integer_sequence<int, kLess...>) {
-    return std::array{&MultiplyPanel<Way, kLess + 1>...};
-  }(std::make_integer_sequence<int, kTileVectors>());
-  kPanels[CeilDiv(strip.columns, kLanes) - 1](strip);
+  static constexpr auto kTiles = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&MultiplyTiles<Way, kIndex % kTileRows + 1, kIndex / kTileRows + 1>...};
+  }(std::make_integer_sequence<int, kTileRows * kTileVectors>());
+  const auto* of_rows = &kTiles[(CeilDiv(strip.columns, kLanes) - 1) * kTileRows];
+  const auto multiply = [&](int64_t tile_rows, Range rows) {
+    if (rows.size() > 0) of_rows[tile_rows - 1](strip, rows);
+  };
+  // A last tile of a row or two would wait for each sum, so the last two share their rows.
+  int64_t rest = strip.count % kTileRows;
+  const bool shares = rest > 0 && rest < 3 && strip.count > kTileRows;
+  if (shares) rest += kTileRows;
+  const int64_t whole = strip.count - rest;
+  const int64_t half = shares ? rest / 2 : 0;
+  multiply(kTileRows, {0, whole});
+  multiply(half, {whole, whole + half});
+  multiply(rest - half, {whole + half, strip.count});
 }
 
-template <class Way>
-constexpr NarrowKernels KernelsOf(std::string_view name, double speed) {
-  return {name,    Way::kType,  4 / sizeof(typename Way::Element),
-          kLanes,  kPanelWidth, speed,
-          Measure, Narrow<Way>, Multiply<Way>};
-}
+constexpr WideNumbers kWide{WidenWords, Multiply<WidenedBytes>, Multiply<Shorts>};
 
-#if HWY_TARGET == HWY_AVX3
-constexpr NarrowKernels kVnni = KernelsOf<Bytes>("AVX-512 VNNI", 4);
-constexpr NarrowKernels kBFloats = KernelsOf<BFloats>("AVX-512 bfloat16", 2);
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+constexpr NarrowKernels kVnni{kLanes == 16 ? "AVX-512 VNNI" : "AVX-VNNI",
+                              NarrowType::kInt8,
+                              kLanes,
+                              kPanelWidth,
+                              4,
+                              Multiply<Vnni>};
+constexpr BytePairs kPairs{FindOutliers, AddOutliers, Centre, Multiply<CentredPairs>};
+// With only two ports for AVX-512, this way is no sure gain over float32.
+constexpr NarrowKernels kInHalves{
+    kLanes == 16 ? "AVX-512" : "AVX2", NarrowType::kInt8,       kLanes, kPanelWidth,
+    kLanes == 16 ? 1 : 1.55,           Multiply<UnsignedPairs>, &kWide, &kPairs};
 #else
-constexpr NarrowKernels kVnni = KernelsOf<Bytes>("AVX-VNNI", 4);
-constexpr NarrowKernels kWideBytes = KernelsOf<WideBytes>("AVX2", 1.5);
+constexpr NarrowKernels kInHalves{kLanes == 1 ? "scalar" : "128 bits",
+                                  NarrowType::kInt8,
+                                  kLanes,
+                                  kPanelWidth,
+                                  1,
+                                  nullptr,
+                                  &kWide};
+#endif
+#if HWY_TARGET == HWY_AVX3
+constexpr NarrowKernels kBFloats{"AVX-512 bfloat16",
+                                 NarrowType::kBFloat16,
+                                 kLanes,
+                                 kPanelWidth,
+                                 2,
+                                 Multiply<BFloats>,
+                                 nullptr,
+                                 nullptr,
+                                 ToBFloat16};
 #endif
 
 }  // namespace
 }  // namespace ab::compute::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif
 
 #if HWY_ONCE
 namespace ab::compute {
 
-std::vector<const NarrowKernels*> NarrowKernelsFor([[maybe_unused]] NarrowType type) {
+std::vector<const NarrowKernels*> NarrowKernelsFor(NarrowType type) {
   std::vector<const NarrowKernels*> all;
 #ifndef HWY_COMPILE_ONLY_STATIC
   using enum IsaExtension;
-  if (type == NarrowType::kBFloat16) {
-    if (HasExtension(kAvx512BFloat16)) all.push_back(&N_AVX3::kBFloats);
-    return all;
+  if (type == NarrowType::kBFloat16 && HasExtension(kAvx512BFloat16))
+    all.push_back(&N_AVX3::kBFloats);
+  if (type == NarrowType::kInt8) {
+    if (HasExtension(kAvx512Vnni)) all.push_back(&N_AVX3::kVnni);
+    if (HasExtension(kAvxVnni)) all.push_back(&N_AVX2::kVnni);
+    if (ActiveIsa() >= Isa::kAvx512) all.push_back(&N_AVX3::kInHalves);
+    if (ActiveIsa() >= Isa::kAvx2) all.push_back(&N_AVX2::kInHalves);
+    if (ActiveIsa() >= Isa::kSse4) all.push_back(&N_SSE4::kInHalves);
   }
-  if (HasExtension(kAvx512Vnni)) all.push_back(&N_AVX3::kVnni);
-  if (HasExtension(kAvxVnni)) all.push_back(&N_AVX2::kVnni);
-  // Without VNNI, it does not beat AVX-512's float32.
-  if (ActiveIsa() == Isa::kAvx2 || !all.empty()) all.push_back(&N_AVX2::kWideBytes);
 #endif
+  if (type == NarrowType::kInt8) all.push_back(&HWY_STATIC_DISPATCH(kInHalves));
   return all;
 }
 

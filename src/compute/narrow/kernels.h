@@ -1,63 +1,82 @@
-// The parts of a product in narrow numbers that are compiled for each instruction set.
+// The tiles of a product in narrow numbers, for each way that a CPU has to multiply them.
 //
 // One instruction multiplies a word of 32 bits, which holds two or four of a row's elements, by as
 // many weights in each lane, and adds the products to a sum of 32 bits.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
-
-#include "compute/simd/epilogue.h"
 
 namespace ab::compute {
 
 enum class NarrowType : uint8_t { kInt8, kBFloat16 };
 
-// Both are NaN if a value is not finite.
-struct ValueRange {
-  float least = 0;
-  float greatest = 0;
-};
-
-// A byte n stands for (n - zero) * scale. It means nothing for bfloat16.
-struct ByteGrid {
-  float scale = 1;
-  int32_t zero = 0;
-};
-
 // Some rows times one panel of weights.
 struct NarrowStrip {
-  int64_t rows;
-  const uint32_t* const* starts;      // Of each row.
-  const ByteGrid* grids;              // Of each row.
-  std::span<const int64_t> segments;  // Where a row's runs of words begin, from its start.
-  int64_t segment_words;
+  const uint32_t* rows;
+  int64_t count;
+  int64_t words;  // Of a row.
+  int64_t plane;  // For rows that were widened, the distance to their odd bytes.
   int64_t columns;
-  const std::byte* weights;       // For each word of a row, those of all the panel's vectors.
-  const std::byte* next_weights;  // A panel to fetch into the cache meanwhile.
-  const float* weight_scales;     // These two are padded to whole vectors.
-  const int32_t* weight_sums;
-  Destination out;  // Of its activation, only bounds and rounding are applied.
+  const uint32_t* weights;       // For each word of a row, those of all the panel's vectors.
+  const uint32_t* next_weights;  // A panel to fetch into the cache meanwhile.
+  const int32_t* initial;        // What each row's sums begin with. May be null.
+  int32_t* sums;                 // A panel's width for each row.
+};
+
+// A word that was taken out of a row, as two pairs of 16-bit numbers.
+struct Outlier {
+  int32_t word;
+  int32_t row;
+  uint32_t even;
+  uint32_t odd;
+};
+
+// Without an instruction for four bytes, x86 multiplies two at a time into 16 bits. That saturates
+// if they are both large, which in a network's activations few are. Those outliers are taken out
+// and added alone, so the sums are exact.
+//
+// One operand must be unsigned. After a ReLU that is the row. A row of both signs is centred on its
+// zero, and the weights are raised by 128.
+struct BytePairs {
+  // Sets `word` to the place among all the words. Returns their number, or more than fit.
+  int64_t (*find_outliers)(std::span<const uint32_t> words, std::optional<uint8_t> centre,
+                           std::span<Outlier> outliers);
+  void (*add_outliers)(const NarrowStrip& strip, std::span<const Outlier> outliers, int first_row);
+  // Also sets what each row's sums must begin with.
+  void (*centre)(std::span<uint32_t> rows, uint8_t centre, std::span<int32_t> initial);
+  void (*multiply_centred)(const NarrowStrip& strip);
+};
+
+// Numbers of 16 bits never saturate, and are a fifth slower.
+struct WideNumbers {
+  // Moves each word's odd bytes to the same place after the last word.
+  void (*widen)(std::span<uint32_t> words);
+  void (*multiply_widened)(const NarrowStrip& strip);
+  // The weights have 16 bits too.
+  void (*multiply_shorts)(const NarrowStrip& strip);
 };
 
 struct NarrowKernels {
   std::string_view name;
   NarrowType type;
-  int word_elements;
   int lanes;
   int panel_width;
   double speed;  // Of its tiles, where that of float32's is 1.
-
-  // The range includes zero.
-  ValueRange (*measure)(const float* values, int64_t count);
-  // It fills the last word up.
-  void (*narrow)(const float* values, int64_t count, ByteGrid grid, uint32_t* words);
   void (*multiply)(const NarrowStrip& strip);
+  // With these, `multiply` takes no outliers, or is null.
+  const WideNumbers* wide = nullptr;
+  const BytePairs* pairs = nullptr;
+  void (*to_bfloat16)(const float* values, int64_t count, uint16_t* out) = nullptr;
+
+  int element_bytes() const { return type == NarrowType::kInt8 ? 1 : 2; }
 };
 
-// Those that this CPU runs faster than float32, the fastest first. All for int8 give the same bits.
+// Those that this CPU runs, the fastest first. There are always some for int8, and all of them give
+// the same sums.
 std::vector<const NarrowKernels*> NarrowKernelsFor(NarrowType type);
 
 }  // namespace ab::compute

@@ -1,7 +1,9 @@
 #include "compute/narrow/weights.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cmath>
 
 #include "base/huge_pages.h"
@@ -13,7 +15,9 @@ namespace ab::compute {
 namespace {
 
 constexpr float kMostSteps = 127;
-constexpr double kCyclesPerWeight = 4;
+constexpr float kWholeWithin = 1e-3F;
+constexpr double kCyclesPerWeight = 2;
+constexpr int kWidestPanel = 64;
 
 // To the nearest integer, for small numbers. Without SSE4, std::rint is a call.
 float Whole(float x) {
@@ -21,119 +25,199 @@ float Whole(float x) {
   return x + kShift - kShift;
 }
 
-bool IsWhole(float steps) { return std::abs(steps - Whole(steps)) < 1e-3F; }
+bool LieOnSteps(const Matrix<float>& weights, float scale) {
+  const float inverse = 1 / scale;
+  for (int64_t row = 0; row < weights.rows; ++row) {
+    for (int64_t c = 0; c < weights.columns; ++c) {
+      const float steps = weights(row, c) * inverse;
+      if (std::abs(steps - Whole(steps)) > kWholeWithin) return false;
+    }
+  }
+  return true;
+}
+
+// The row's elements side by side, in `room` if they are not so already.
+const float* RowOf(const Matrix<float>& matrix, int64_t row, float* room) {
+  if (matrix.has_contiguous_rows()) return &matrix(row, 0);
+  for (int64_t c = 0; c < matrix.columns; ++c) room[c] = matrix(row, c);
+  return room;
+}
+
+// Of each column.
+struct Extremes {
+  static constexpr float kTiny = 0x1p-100F;
+
+  explicit Extremes(const Matrix<float>& weights)
+      : low(weights.columns),
+        high(weights.columns),
+        smallest(weights.columns, INFINITY),
+        poison(weights.columns) {
+    ParallelFor(CeilDiv(weights.columns, kWidestPanel),
+                static_cast<double>(weights.rows * kWidestPanel), [&](int64_t begin, int64_t end) {
+                  for (int64_t c = begin * kWidestPanel; c < end * kWidestPanel; c += kWidestPanel)
+                    Take(weights, c, std::min<int64_t>(kWidestPanel, weights.columns - c));
+                });
+  }
+
+  void Take(const Matrix<float>& weights, int64_t first, int64_t count) {
+    const Matrix<float> panel = weights.Block(0, first, weights.rows, count);
+    std::array<float, kWidestPanel> room{}, lows{}, highs{}, sizes{}, poisons{};
+    sizes.fill(INFINITY);
+    for (int64_t row = 0; row < panel.rows; ++row) {
+      const float* x = RowOf(panel, row, room.data());
+      for (int64_t c = 0; c < count; ++c) {
+        const float size = std::abs(x[c]) > kTiny ? std::abs(x[c]) : INFINITY;
+        lows[c] = x[c] < lows[c] ? x[c] : lows[c];
+        highs[c] = x[c] > highs[c] ? x[c] : highs[c];
+        sizes[c] = size < sizes[c] ? size : sizes[c];
+        poisons[c] += x[c] * 0;
+      }
+    }
+    std::copy_n(lows.begin(), count, &low[first]);
+    std::copy_n(highs.begin(), count, &high[first]);
+    std::copy_n(sizes.begin(), count, &smallest[first]);
+    std::copy_n(poisons.begin(), count, &poison[first]);
+  }
+
+  std::vector<float> low;       // At most zero.
+  std::vector<float> high;      // At least zero.
+  std::vector<float> smallest;  // Of the sizes above zero.
+  std::vector<float> poison;    // Zero times each weight.
+};
 
 }  // namespace
 
 NarrowWeights::NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights,
-                             int64_t taps)
+                             Fit least_fit)
     : kernels_(kernels),
-      tap_words_(CeilDiv(weights.rows / taps, kernels.word_elements)),
-      column_bytes_(taps * tap_words_ * kernels.word_elements *
-                    (kernels.type == NarrowType::kInt8 ? 1 : 2)),
+      rows_(weights.rows),
       columns_(RoundUp(weights.columns, kernels.lanes)),
       memory_(AllocateOnHugePages(bytes())) {
-  std::fill_n(scales(0), columns_, 1.0F);
-  std::fill_n(sums(0), columns_, 0);
+  std::fill_n(scales(0), columns_ + kSlack, 1.0F);
+  std::fill_n(sums(0), columns_ + kSlack, 0);
   const bool is_int8 = kernels.type == NarrowType::kInt8;
-  if (is_int8) ChooseScales(weights);
-  if (!is_finite_) return;
-  std::atomic<bool> is_exact = true;
-  const int64_t width = kernels.panel_width;
-  ParallelFor(CeilDiv(weights.columns, width),
-              kCyclesPerWeight * static_cast<double>(weights.rows * width),
-              [&](int64_t begin, int64_t end) {
-                for (int64_t column = begin * width; column < end * width; column += width) {
-                  if (!(is_int8 ? PackPanel<int8_t>(weights, taps, column)
-                                : PackPanel<BFloat16>(weights, taps, column)))
-                    is_exact = false;
-                }
-              });
-  is_exact_ = is_exact;
+  std::atomic<bool> is_rounded = false;
+  const auto is_refused = [&] { return is_rounded && least_fit == Fit::kExact; };
+  if (!is_int8 || ChooseScales(weights)) {
+    const int64_t width = kernels.panel_width;
+    std::vector<int64_t> greatest_sums(CeilDiv(weights.columns, width));
+    ParallelFor(std::ssize(greatest_sums),
+                kCyclesPerWeight * static_cast<double>(weights.rows * width),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t i = begin; i < end && !is_refused(); ++i) {
+                    const Matrix<float> panel = weights.Block(
+                        0, i * width, weights.rows, std::min(width, weights.columns - i * width));
+                    const Packed packed =
+                        is_int8 ? PackBytes(panel, i * width) : PackBFloats(panel, i * width);
+                    greatest_sums[i] = packed.greatest_sum;
+                    if (!packed.is_exact) is_rounded = true;
+                  }
+                });
+    greatest_sum_ = std::ranges::max(greatest_sums);
+    if (!is_refused()) fit_ = is_rounded ? Fit::kRounded : Fit::kExact;
+  }
+  if (fit_ == Fit::kNone) memory_ = AllocateOnHugePages(0);
 }
 
 NarrowWeights::NarrowWeights(const NarrowKernels& kernels, PackedBlock block)
     : kernels_(kernels),
-      tap_words_(block.sizes[0]),
-      column_bytes_(block.sizes[1]),
-      columns_(block.sizes[2]),
+      rows_(block.sizes[0]),
+      columns_(block.sizes[1]),
       memory_(std::move(block.memory)),
-      is_finite_((block.sizes[3] & 1) != 0),
-      is_exact_((block.sizes[3] & 2) != 0) {}
+      fit_(static_cast<Fit>(block.sizes[2] & 0xff)),
+      offset_(static_cast<int32_t>(block.sizes[2] >> 8)),
+      greatest_sum_(block.sizes[3]) {}
 
 PackedBlock NarrowWeights::block() const {
-  const int flags = (is_finite_ ? 1 : 0) | (is_exact_ ? 2 : 0);
-  return {memory_, is_finite_ ? bytes() : 0, {tap_words_, column_bytes_, columns_, flags}};
+  return {memory_,
+          fit_ == Fit::kNone ? 0 : bytes(),
+          {rows_, columns_, offset_ * 256 + static_cast<int>(fit_), greatest_sum_}};
 }
 
-void NarrowWeights::ChooseScales(const Matrix<float>& weights) {
-  constexpr float kTiny = 0x1p-100F;
-  std::vector<float> greatest(weights.columns, kTiny);
-  std::vector<float> least(weights.columns, INFINITY);  // Above zero.
-  std::vector<float> poison(weights.columns);
-  ParallelFor(weights.columns, static_cast<double>(weights.rows), [&](int64_t begin, int64_t end) {
-    for (int64_t row = 0; row < weights.rows; ++row) {
-      for (int64_t c = begin; c < end; ++c) {
-        const float size = std::abs(weights(row, c));
-        greatest[c] = std::max(greatest[c], size);
-        least[c] = std::min(least[c], size > kTiny ? size : INFINITY);
-        poison[c] += size * 0;
-      }
-    }
-  });
-  is_finite_ = std::ranges::none_of(poison, [](float x) { return std::isnan(x); });
-  if (!is_finite_) return;
-
-  // Sets the scales, and tells whether no weight would be rounded.
-  const auto suit = [&](const auto& scale_of) {
-    for (int64_t c = 0; c < weights.columns; ++c) {
-      *scales(c) = greatest[c] == kTiny ? 1 : scale_of(c);
-      if (greatest[c] > (kMostSteps + 0.5F) * *scales(c) || least[c] < *scales(c) / 2) return false;
-    }
-    bool are_whole = true;
-    for (int64_t row = 0; row < weights.rows && are_whole; ++row) {
-      for (int64_t c = 0; c < weights.columns; ++c)
-        are_whole &= IsWhole(weights(row, c) / *scales(c));
-    }
-    return are_whole;
-  };
-  // A file may have had one scale for all columns, or fewer bits.
-  const float shared = std::ranges::min(least);
-  if (suit([&](int64_t) { return shared; }) || suit([&](int64_t c) { return least[c]; })) return;
-  for (int64_t c = 0; c < weights.columns; ++c) *scales(c) = greatest[c] / kMostSteps;
+int32_t NarrowWeights::steps(int64_t row, int64_t column) const {
+  const int64_t first = column & -kernels_.panel_width;
+  const int64_t width = std::min<int64_t>(kernels_.panel_width, columns_ - first);
+  const uint32_t word = panel(first)[row / 4 * width + column - first];
+  return static_cast<int8_t>(word >> row % 4 * 8) + offset_;
 }
 
-template <class T>
-bool NarrowWeights::PackPanel(const Matrix<float>& weights, int64_t taps, int64_t column) {
-  const int64_t columns = std::min<int64_t>(kernels_.panel_width, weights.columns - column);
-  const int64_t width = RoundUp(columns, kernels_.lanes);
-  const int64_t channels = weights.rows / taps;
-  const int group = kernels_.word_elements;
-  std::byte* bytes = panel(column);
-  std::fill_n(bytes, width * column_bytes_, std::byte{0});
-  std::vector<float> inverses(columns);
-  for (int64_t c = 0; c < columns; ++c) inverses[c] = 1 / *scales(column + c);
-  std::vector<int32_t> totals(columns);
-  bool is_exact = true;
-  for (int64_t row = 0; row < weights.rows; ++row) {
-    const int64_t word = row / channels * tap_words_ + row % channels / group;
-    T* to = reinterpret_cast<T*>(bytes) + word * width * group + row % channels % group;
-    const float* from = &weights(row, column);
-    for (int64_t c = 0, stride = weights.column_stride; c < columns; ++c) {
-      const float value = from[c * stride];
-      if constexpr (std::is_same_v<T, int8_t>) {
-        const auto steps = static_cast<int32_t>(Whole(value * inverses[c]));
-        to[c * group] = static_cast<int8_t>(steps);
-        totals[c] += steps;
-        is_exact &= IsWhole(value * inverses[c]);
-      } else {
-        to[c * group] = T(value);
-        is_exact &= static_cast<float>(T(value)) == value;
-      }
+bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
+  const Extremes extremes(weights);
+  if (std::ranges::any_of(extremes.poison, [](float x) { return std::isnan(x); })) return false;
+
+  const float shared = std::ranges::min(extremes.smallest);
+  const float low = std::ranges::min(extremes.low) / shared;
+  const float high = std::ranges::max(extremes.high) / shared;
+  if (std::isfinite(shared) && high - low < 255.5F && LieOnSteps(weights, shared)) {
+    std::fill_n(scales(0), weights.columns, shared);
+    offset_ =
+        std::clamp(0, static_cast<int>(Whole(high)) - 127, static_cast<int>(Whole(low)) + 128);
+    return true;
+  }
+  for (int64_t c = 0; c < weights.columns; ++c) {
+    const float greatest = std::max(extremes.high[c], -extremes.low[c]);
+    const float smallest = extremes.smallest[c];
+    if (!std::isfinite(smallest)) continue;
+    const bool had_fewer_bits = greatest < (kMostSteps - 0.5F) * smallest &&
+                                LieOnSteps(weights.Block(0, c, weights.rows, 1), smallest);
+    *scales(c) = had_fewer_bits ? smallest : greatest / kMostSteps;
+  }
+  return true;
+}
+
+// Inputs are often all positive, and what harms most is then the sum of a column's errors. So each
+// rounding leans a little against that sum, which changes only weights that are near a half step.
+NarrowWeights::Packed NarrowWeights::PackBytes(const Matrix<float>& panel, int64_t column) {
+  constexpr float kLeaning = 0.05F;
+  const int64_t count = panel.columns;
+  const int64_t width = RoundUp(count, kernels_.lanes);
+  const auto least = static_cast<float>(offset_ - 128);
+  const auto greatest = static_cast<float>(offset_ + 127);
+  std::array<float, kWidestPanel> room{}, inverses{}, errors{}, worst{};
+  std::array<int32_t, kWidestPanel> totals{}, sizes{};
+  std::array<uint32_t, kWidestPanel> words{};
+  for (int64_t c = 0; c < count; ++c) inverses[c] = 1 / *scales(column + c);
+  for (int64_t row = 0; row < panel.rows; ++row) {
+    const float* x = RowOf(panel, row, room.data());
+    const int shift = static_cast<int>(row % 4) * 8;
+    const int32_t offset = offset_;
+    for (int64_t c = 0; c < count; ++c) {
+      const float real = x[c] * inverses[c];
+      float whole = Whole(real + kLeaning * errors[c]);
+      whole = whole < least ? least : whole;
+      whole = whole > greatest ? greatest : whole;
+      errors[c] += real - whole;
+      worst[c] = std::abs(real - whole) > worst[c] ? std::abs(real - whole) : worst[c];
+      const auto steps = static_cast<int32_t>(whole);
+      totals[c] += steps;
+      sizes[c] += std::abs(steps);
+      words[c] |= static_cast<uint32_t>((steps - offset) & 0xff) << shift;
+    }
+    if (row % 4 < 3 && row + 1 < panel.rows) continue;
+    std::copy_n(words.begin(), width, this->panel(column) + row / 4 * width);
+    std::fill_n(words.begin(), width, 0);
+  }
+  std::copy_n(totals.begin(), count, sums(column));
+  Packed packed{std::ranges::max(worst) <= kWholeWithin};
+  for (int64_t c = 0; c < count; ++c)
+    packed.greatest_sum =
+        std::max<int64_t>(packed.greatest_sum, (sizes[c] + std::abs(totals[c])) / 2);
+  return packed;
+}
+
+NarrowWeights::Packed NarrowWeights::PackBFloats(const Matrix<float>& panel, int64_t column) {
+  const int64_t width = RoundUp(panel.columns, kernels_.lanes);
+  uint32_t* words = this->panel(column);
+  std::fill_n(words, width * words_, 0);
+  Packed packed;
+  for (int64_t row = 0; row < panel.rows; ++row) {
+    for (int64_t c = 0; c < panel.columns; ++c) {
+      const BFloat16 rounded(panel(row, c));
+      words[row / 2 * width + c] |= uint32_t{std::bit_cast<uint16_t>(rounded)} << row % 2 * 16;
+      packed.is_exact &= static_cast<float>(rounded) == panel(row, c);
     }
   }
-  std::ranges::copy(totals, sums(column));
-  return is_exact;
+  return packed;
 }
 
 }  // namespace ab::compute

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/memory.h"
 #include "compute/narrow/kernels.h"
 #include "compute/simd/matrix.h"
 #include "compute/simd/packed_block.h"
@@ -7,44 +8,62 @@
 namespace ab::compute {
 
 // Weights as narrow numbers, in panels that a table of kernels reads. For int8, each column has a
-// scale of its own, from -127 to 127 steps. Weights that already lie on such steps keep them.
+// scale of its own, from -127 to 127 steps. Weights that already lie on such steps keep them, as do
+// those that lie on any 256 steps of one scale.
 class NarrowWeights {
  public:
-  // The rows are those of each tap in turn. It runs on all threads.
-  NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights, int64_t taps);
+  enum class Fit : uint8_t { kExact, kRounded, kNone };
+
+  // It runs on all threads. Weights that fit worse than `least_fit` are left with kNone, as are
+  // those for int8 that are not finite.
+  NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights,
+                Fit least_fit = Fit::kRounded);
   NarrowWeights(const NarrowKernels& kernels, PackedBlock block);
   PackedBlock block() const;
 
   const NarrowKernels& kernels() const { return kernels_; }
-  bool is_finite() const { return is_finite_; }
-  // Whether nothing was rounded.
-  bool is_exact() const { return is_exact_; }
+  Fit fit() const { return fit_; }
 
-  int64_t tap_words() const { return tap_words_; }
-  int64_t column_bytes() const { return column_bytes_; }
-  // Each from a column that begins a panel.
-  std::byte* panel(int64_t column) const {
-    return static_cast<std::byte*>(memory_.get()) + column * column_bytes_;
+  int64_t rows() const { return rows_; }
+  int64_t words() const { return words_; }  // Of a column.
+  // What a weight has more steps than its byte says.
+  int32_t offset() const { return offset_; }
+  // No column's positive steps add up to more, nor its negative ones to less.
+  int64_t greatest_sum() const { return greatest_sum_; }
+  int32_t steps(int64_t row, int64_t column) const;
+
+  // From a column that begins a panel.
+  uint32_t* panel(int64_t column) const {
+    return static_cast<uint32_t*>(memory_.get()) + column * words_;
   }
+  // A vector of the widest kind can be read at any column of these two.
   float* scales(int64_t column) const { return reinterpret_cast<float*>(panel(columns_)) + column; }
   int32_t* sums(int64_t column) const {
-    return reinterpret_cast<int32_t*>(scales(columns_)) + column;
+    return reinterpret_cast<int32_t*>(scales(columns_ + kSlack)) + column;
   }
 
  private:
-  size_t bytes() const { return columns_ * (column_bytes_ + sizeof(float) + sizeof(int32_t)); }
-  void ChooseScales(const Matrix<float>& weights);
-  // Returns whether it is exact.
-  template <class T>
-  bool PackPanel(const Matrix<float>& weights, int64_t taps, int64_t column);
+  static constexpr int64_t kSlack = 16;
+
+  struct Packed {
+    bool is_exact = true;
+    int64_t greatest_sum = 0;
+  };
+
+  size_t bytes() const { return (columns_ * words_ + 2 * (columns_ + kSlack)) * sizeof(uint32_t); }
+  // False if a weight is not finite.
+  bool ChooseScales(const Matrix<float>& weights);
+  Packed PackBytes(const Matrix<float>& panel, int64_t column);
+  Packed PackBFloats(const Matrix<float>& panel, int64_t column);
 
   const NarrowKernels& kernels_;
-  int64_t tap_words_;
-  int64_t column_bytes_;
+  int64_t rows_;
+  int64_t words_ = CeilDiv(rows_ * kernels_.element_bytes(), sizeof(uint32_t));
   int64_t columns_;  // In whole vectors.
   std::shared_ptr<void> memory_;
-  bool is_finite_ = true;
-  bool is_exact_ = true;
+  Fit fit_ = Fit::kNone;
+  int32_t offset_ = 0;
+  int64_t greatest_sum_ = 0;
 };
 
 }  // namespace ab::compute

@@ -20,6 +20,8 @@ Fact ForEachStage(const Site& chain, const F& visit) {
   for (const auto& [name, attrs] : chain.attrs().GetFunctions("stages")) {
     Require(name == "_Conv2D" || name == "_DepthwiseConv2D", "'{}' cannot be a stage", name);
     const InstancePtr instance = Instantiate(GetOp(name), attrs ? *attrs : Attrs());
+    Require(instance->input_types[0] == DType::kFloat && instance->output_types[0] == DType::kFloat,
+            "a stage must take and give floats");
     const int count = static_cast<int>(instance->input_types.size());
     Require(shift + count <= chain.num_inputs(), "the stages need more than {} inputs",
             chain.num_inputs());

@@ -219,6 +219,8 @@ Kernel PrepareDense(const Site& site) {
   const int64_t rows = input.num_elements(0, input.rank() - 1);
   if (site.attrs().GetBool("is_packed")) {
     RequireWholeVectors(weights.columns);
+    Require(site.dtype(0) == DType::kFloat && site.output_dtype(0) == DType::kFloat,
+            "packed weights multiply only floats");
     return [rows, epilogue = FusedEpilogue(site)](Call& call) {
       const Tensor& b = call.input(1);
       compute::Gemm({call.input(0).data<float>(), rows, b.dim(0)},

@@ -6,12 +6,13 @@
 
 namespace ab {
 
-// Null unless the attributes of a _Dense or a _Conv2D allow some that are faster than float32.
+// For a _Dense or a _Conv2D of floats. Null unless its attributes allow some that are faster.
 const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs,
                                                   const compute::ConvShape& shape);
 
-// The kernel of a _Dense or a _Conv2D in the precision that its attribute allows. Null if it stays
-// in float32, as where that is faster or the weights are no constant.
+// The kernel of a _Dense, a _Conv2D or a _DepthwiseConv2D whose input is bytes, or whose precision
+// is narrow. Null if it is floats and stays so, as where that is faster or the weights are no
+// constant.
 Kernel PrepareNarrow(const Site& site, const compute::ConvShape& shape, bool is_transposed = false);
 
 }  // namespace ab

@@ -49,12 +49,13 @@ struct NarrowCase {
   }
 
   NarrowWeights Weights(const NarrowKernels& kernels) const {
-    return {kernels, {filter.data(), depth(), shape.output_channels}, shape.window.taps()};
+    return {kernels, {filter.data(), depth(), shape.output_channels}};
   }
 
   std::vector<float> Narrow(const NarrowKernels& kernels, const Epilogue& epilogue = {}) const {
     std::vector<float> output(outputs());
-    ConvolveNarrow(shape, input.data(), Weights(kernels), output.data(), epilogue);
+    ConvolveNarrow(shape, input.data(), Weights(kernels),
+                   {{output.data(), shape.output_channels, epilogue}});
     return output;
   }
 
@@ -68,7 +69,6 @@ class Narrow : public testing::Test {
  protected:
   void SetUp() override {
     std::ranges::copy(NarrowKernelsFor(NarrowType::kBFloat16), std::back_inserter(all_));
-    if (all_.empty()) GTEST_SKIP() << "this CPU has no narrow kernels";
   }
 
   static constexpr int kSeeds = 90;
@@ -88,7 +88,7 @@ TEST_F(Narrow, IsExactWhereNothingNeedsRounding) {
     for (float& w : c.filter) w = seed % 2 == 0 ? std::copysign(127.F, w) : std::round(w * 127);
     c.filter[0] = 127;
     for (const NarrowKernels* kernels : all_) {
-      EXPECT_TRUE(c.Weights(*kernels).is_exact());
+      EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kExact);
       ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name << ", seed " << seed;
     }
   }
@@ -101,9 +101,11 @@ TEST_F(Narrow, FindsTheStepsOfWeightsThatHadFewerBits) {
     const float steps = i < columns ? 1 : std::floor(c.filter[i] * 8);
     c.filter[i] = steps * 0.01F * static_cast<float>(i % columns);
   }
-  for (const NarrowKernels* kernels : int8_) EXPECT_TRUE(c.Weights(*kernels).is_exact());
+  for (const NarrowKernels* kernels : int8_)
+    EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kExact);
   c.filter.back() += 0.003F;
-  for (const NarrowKernels* kernels : int8_) EXPECT_FALSE(c.Weights(*kernels).is_exact());
+  for (const NarrowKernels* kernels : int8_)
+    EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kRounded);
 }
 
 TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
@@ -130,7 +132,7 @@ TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
 }
 
 TEST_F(Narrow, GivesTheSameBitsWhateverTheKernelsTheThreadsAndTheBatch) {
-  for (int seed = 0; seed < kSeeds && !int8_.empty(); ++seed) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
     NarrowCase c(seed);
     const std::vector<float> want = c.Narrow(*int8_[0]);
     const ScopedThreadLimit one(1);
@@ -152,7 +154,8 @@ TEST_F(Narrow, DoesNotHideWhatIsNotFinite) {
       EXPECT_FALSE(std::isfinite(got.back())) << kernels->name;
     }
     c.filter.back() = bad;
-    for (const NarrowKernels* kernels : int8_) EXPECT_FALSE(c.Weights(*kernels).is_finite());
+    for (const NarrowKernels* kernels : int8_)
+      EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kNone);
   }
 }
 

@@ -1,0 +1,41 @@
+// Between floats and narrow numbers, and arithmetic on bytes. All of it runs on this thread, and
+// what gives or takes bytes has the same results on every instruction set.
+#pragma once
+
+#include <cstdint>
+
+#include "compute/simd/activation.h"
+
+namespace ab::compute {
+
+// A byte n stands for (n - zero) * scale.
+struct ByteGrid {
+  float scale = 1;
+  int32_t zero = 0;
+
+  friend bool operator==(const ByteGrid&, const ByteGrid&) = default;
+};
+
+// A rounding of at most 256 steps is stored as the steps above its least.
+inline bool FitsBytes(const Rounding& r) {
+  return r.least <= 0 && r.greatest >= 0 && r.greatest - r.least <= 255;
+}
+inline ByteGrid GridOf(const Rounding& r) { return {r.scale, static_cast<int32_t>(-r.least)}; }
+inline Rounding RoundingTo(ByteGrid grid) {
+  const auto zero = static_cast<float>(grid.zero);
+  return {1 / grid.scale, -zero, 255 - zero, grid.scale};
+}
+
+struct Bytes {
+  const uint8_t* data;
+  ByteGrid grid;
+};
+
+// The finest that holds zero and all the values. Its scale is NaN if one is not finite.
+ByteGrid GridFor(const float* values, int64_t count);
+
+void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
+void FromBytes(Bytes bytes, int64_t count, float* out);
+void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out);
+
+}  // namespace ab::compute

@@ -1,0 +1,205 @@
+#include "compute/narrow/finish.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "compute/simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "compute/narrow/finish.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "compute/narrow/words-inl.h"
+#include "compute/simd/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ab::compute::HWY_NAMESPACE {
+namespace {
+
+constexpr int kMostVectors = kLanes == 16 ? 4 : 2;
+
+// Some vectors of columns. It copies what it needs, as a store could change the arguments.
+template <int kVectors>
+class Finisher {
+ public:
+  HWY_INLINE Finisher(const StripSums& sums, const NarrowWeights& weights, const NarrowOutput& out)
+      : sums_(sums),
+        last_(sums.columns.size() - (kVectors - 1) * kLanes),
+        stride_(out.floats.stride),
+        residual_(out.floats.epilogue.residual) {
+    const Epilogue& epilogue = out.floats.epilogue;
+    const int64_t column = sums.columns.begin;
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      scales_[v] = hn::LoadU(df, weights.scales(column) + v * kLanes);
+      if (epilogue.scale != nullptr)
+        scales_[v] = hn::Mul(scales_[v], Load(epilogue.scale + column, v));
+      biases_[v] = epilogue.bias == nullptr ? hn::Zero(df) : Load(epilogue.bias + column, v);
+      weight_sums_[v] = hn::LoadU(di, weights.sums(column) + v * kLanes);
+    }
+  }
+
+  HWY_INLINE void ToBytes(RowGrids grids, const Rounding& rounding, uint8_t* out) {
+    const Floats inverse = hn::Set(df, rounding.inverse);
+    const StepsToBytes to_bytes(rounding);
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      scales_[v] = hn::Mul(scales_[v], inverse);
+      biases_[v] = hn::Mul(biases_[v], inverse);
+    }
+    if constexpr (kVectors == 2) {
+      if (last_ == kLanes && residual_ == nullptr && sums_.rows.end <= grids.rows_each) {
+        const ByteGrid grid = grids.grids[0];
+        sums_.is_centred || grid.zero == 0 ? ToBytesByFours<false>(grid, to_bytes, out)
+                                           : ToBytesByFours<true>(grid, to_bytes, out);
+      }
+    }
+    ForEachRow<true>(grids, [&](const Row& sums, const Row& scales, int64_t at) HWY_ATTR {
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        Floats steps = FusedMulAdd(sums[v], scales[v], biases_[v]);
+        if (residual_ != nullptr) steps = FusedMulAdd(Load(residual_ + at, v), inverse, steps);
+        to_bytes.Store(steps, out + at + v * kLanes, IsWhole(v) ? kLanes : last_);
+      }
+    });
+  }
+
+  template <bool kAreIntegers, class F>
+  HWY_INLINE void ToFloats(RowGrids grids, float* out, const F& activate) const {
+    ForEachRow<kAreIntegers>(grids, [&](const Row& sums, const Row& scales, int64_t at) HWY_ATTR {
+      // The lines that the next panel will write or add can arrive while it is summed.
+      for (int64_t next = kVectors * kLanes; next < 2 * kVectors * kLanes; next += 16) {
+        __builtin_prefetch(out + at + next, 1, 2);
+        if (residual_ != nullptr) __builtin_prefetch(residual_ + at + next, 0, 2);
+      }
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        Floats y = hn::MulAdd(sums[v], scales[v], biases_[v]);
+        if (residual_ != nullptr) y = hn::Add(y, Load(residual_ + at, v));
+        float* to = out + at + v * kLanes;
+        IsWhole(v) ? hn::StoreU(activate(y), df, to) : StoreFirst(activate(y), df, to, last_);
+      }
+    });
+  }
+
+ private:
+  using Row = std::array<Floats, kVectors>;
+
+  // Takes all but the last few rows.
+  template <bool kHasExcess>
+  HWY_INLINE void ToBytesByFours(ByteGrid grid, const StepsToBytes& to_bytes, uint8_t* out) {
+    const Words zero = hn::Set(di, grid.zero);
+    const std::array excesses = {weight_sums_[0] * zero, weight_sums_[1] * zero};
+    const std::array scales = {scales_[0] * hn::Set(df, grid.scale),
+                               scales_[1] * hn::Set(df, grid.scale)};
+    for (; sums_.rows.size() >= 4; sums_.rows.begin += 4, sums_.data += 4 * sums_.stride) {
+      std::array<Floats, 8> steps{};
+      InStep(steps, [&](Floats, int i) HWY_ATTR {
+        const Words sum = hn::LoadU(di, sums_.data + i / 2 * sums_.stride + i % 2 * kLanes);
+        return hn::ConvertTo(df, kHasExcess ? sum - excesses[i % 2] : sum);
+      });
+      InStep(steps, [&](Floats x, int i)
+                        HWY_ATTR { return FusedMulAdd(x, scales[i % 2], biases_[i % 2]); });
+      to_bytes.StorePairs(steps, out + sums_.rows.begin * stride_ + sums_.columns.begin, stride_);
+    }
+  }
+
+  // Calls visit(sums, their scales, the output's offset).
+  template <bool kAreIntegers, class F>
+  HWY_INLINE void ForEachRow(RowGrids grids, const F& visit) const {
+    const int32_t* from = sums_.data;
+    int64_t row = sums_.rows.begin;
+    int64_t at = row * stride_ + sums_.columns.begin;
+    for (int64_t i = row < grids.rows_each ? 0 : row / grids.rows_each; row < sums_.rows.end; ++i) {
+      Row scales;
+      Words excesses[kVectors];
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        scales[v] = hn::Mul(scales_[v], hn::Set(df, grids.grids[i].scale));
+        excesses[v] =
+            hn::Mul(weight_sums_[v], hn::Set(di, sums_.is_centred ? 0 : grids.grids[i].zero));
+      }
+      const int64_t end = std::min(sums_.rows.end, (i + 1) * grids.rows_each);
+      for (; row < end; ++row, from += sums_.stride, at += stride_) {
+        Row sums;
+        HWY_UNROLL(8)
+        for (int v = 0; v < kVectors; ++v) {
+          const Words sum = hn::LoadU(di, from + v * kLanes);
+          sums[v] =
+              kAreIntegers ? hn::ConvertTo(df, hn::Sub(sum, excesses[v])) : hn::BitCast(df, sum);
+        }
+        visit(sums, scales, at);
+      }
+    }
+  }
+
+  HWY_INLINE bool IsWhole(int v) const { return v < kVectors - 1 || last_ == kLanes; }
+  HWY_INLINE Floats Load(const float* from, int v) const {
+    return IsWhole(v) ? hn::LoadU(df, from + v * kLanes) : LoadFirst(df, from + v * kLanes, last_);
+  }
+
+  StripSums sums_;
+  int64_t last_;  // The columns in the last vector.
+  int64_t stride_;
+  const float* residual_;
+  Floats scales_[kVectors];
+  Floats biases_[kVectors];
+  Words weight_sums_[kVectors];
+};
+
+template <int kVectors>
+void FinishVectors(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
+                   const NarrowOutput& out) {
+  Finisher<kVectors> finisher(sums, weights, out);
+  const Activation activation = out.floats.epilogue.activation;
+  if (out.bytes != nullptr) return finisher.ToBytes(grids, activation.rounding, out.bytes);
+  const Bounds bounds(activation);
+  const auto bound = [&](Floats y) HWY_ATTR { return Clamp(df, y, bounds.low, bounds.high); };
+  if (weights.kernels().type == NarrowType::kInt8) {
+    finisher.template ToFloats<true>(grids, out.floats.data, bound);
+  } else {
+    finisher.template ToFloats<false>(grids, out.floats.data, bound);
+  }
+}
+
+void Finish(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
+            const NarrowOutput& out) {
+  static constexpr auto kFinishers = []<int... kLess>(std::integer_sequence<int, kLess...>) {
+    return std::array{&FinishVectors<kLess + 1>...};
+  }(std::make_integer_sequence<int, kMostVectors>());
+  for (StripSums part = sums; part.columns.begin < sums.columns.end;) {
+    part.columns.end = std::min(sums.columns.end, part.columns.begin + kMostVectors * kLanes);
+    kFinishers[CeilDiv(part.columns.size(), kLanes) - 1](part, grids, weights, out);
+    part.data += part.columns.size();
+    part.columns.begin = part.columns.end;
+  }
+}
+
+}  // namespace
+}  // namespace ab::compute::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ab::compute {
+
+void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
+                 const NarrowOutput& out) {
+  AB_DISPATCH(Finish)(sums, grids, weights, out);
+}
+
+void FinishActivation(Range rows, Range columns, const NarrowOutput& out) {
+  using enum Activation::Kind;
+  const Activation activation = out.floats.epilogue.activation;
+  if (out.bytes != nullptr || activation.kind == kNone || activation.kind == kRelu ||
+      activation.kind == kRelu6)
+    return;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    float* values = out.floats.At(row, columns.begin).data;
+    Activate(activation, values, values, columns.size());
+  }
+}
+
+}  // namespace ab::compute
+#endif

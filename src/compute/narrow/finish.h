@@ -1,0 +1,45 @@
+// From the sums of a narrow product to its outputs.
+#pragma once
+
+#include "compute/narrow/bytes.h"
+#include "compute/narrow/weights.h"
+#include "compute/simd/epilogue.h"
+#include "compute/simd/range.h"
+
+namespace ab::compute {
+
+// With `bytes`, the results go there and not to the floats' `data`. The activation is then a
+// rounding that FitsBytes, and they are the same on every instruction set.
+struct NarrowOutput {
+  Destination floats;
+  uint8_t* bytes = nullptr;
+};
+
+// The grids of an input. Each serves as many consecutive rows of the result.
+struct RowGrids {
+  const ByteGrid* grids;
+  int64_t rows_each;
+};
+
+struct StripSums {
+  const int32_t* data;  // At the first of the rows and of the columns. Bits of floats for bfloat16.
+  int64_t stride;       // A vector of the widest kind can be read at any column.
+  Range rows;
+  Range columns;
+  bool is_centred = false;  // The inputs' zeros were taken off before the product.
+};
+
+// The lines that the bytes from this column on will go to can arrive while they are summed.
+inline void PrefetchOutput(Range rows, int64_t column, const NarrowOutput& out) {
+  if (out.bytes == nullptr || column % kAlignment != 0) return;
+  for (int64_t row = rows.begin; row < rows.end; ++row)
+    __builtin_prefetch(out.bytes + row * out.floats.stride + column, 1);
+}
+
+// Of activations, this applies only bounds, and the rounding to bytes.
+void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
+                 const NarrowOutput& out);
+// The others, once whole rows are done.
+void FinishActivation(Range rows, Range columns, const NarrowOutput& out);
+
+}  // namespace ab::compute

@@ -1,0 +1,123 @@
+#include "compute/narrow/product.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compute/gemm/gemm_kernel.h"
+
+namespace ab::compute {
+
+NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows)
+    : weights_(weights),
+      rows_(rows),
+      size_(rows.size() * weights.words()),
+      words_(size_ * (weights.kernels().wide ? 2 : 1) + kSlackBytes / sizeof(uint32_t)) {}
+
+template <class F>
+void NarrowBlock::ForEachGrid(RowGrids grids, const F& visit) const {
+  for (int64_t i = rows_.begin / grids.rows_each, row = 0; row < rows_.size(); ++i) {
+    const int64_t end = std::min(rows_.end, (i + 1) * grids.rows_each) - rows_.begin;
+    visit(Range{row, end}, static_cast<uint8_t>(grids.grids[i].zero));
+    row = end;
+  }
+}
+
+std::optional<std::span<const Outlier>> NarrowBlock::TakeOutliers(RowGrids grids, bool is_centred,
+                                                                  std::span<Outlier> room) const {
+  const auto words = static_cast<int32_t>(weights_.words());
+  size_t count = 0;
+  ForEachGrid(grids, [&](Range rows, uint8_t zero) {
+    if (count > room.size()) return;
+    const std::span<Outlier> rest = room.subspan(count);
+    const size_t found = weights_.kernels().pairs->find_outliers(
+        WordsOf(rows), is_centred ? std::optional(zero) : std::nullopt, rest);
+    count += found;
+    for (size_t i = 0; i < found && count <= room.size(); ++i) {
+      const uint32_t word = WordsOf(rows)[rest[i].word];
+      const auto half = [&](int byte) -> uint32_t {
+        return static_cast<uint16_t>((word >> 8 * byte & 0xff) - (is_centred ? zero : 0));
+      };
+      rest[i] = {rest[i].word % words, static_cast<int32_t>(rows.begin) + rest[i].word / words,
+                 half(0) | half(2) << 16, half(1) | half(3) << 16};
+    }
+  });
+  if (count > room.size()) return std::nullopt;
+  for (const Outlier& outlier : room.first(count)) {
+    const uint32_t zero =
+        is_centred ? grids.grids[(rows_.begin + outlier.row) / grids.rows_each].zero : 0;
+    words_[int64_t{outlier.row} * words + outlier.word] = zero * 0x01010101;
+  }
+  return room.first(count);
+}
+
+NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
+                                       std::span<int32_t> initial) const {
+  constexpr int kLeastCentre = 56;
+  const NarrowKernels& kernels = weights_.kernels();
+  Form form{kernels.multiply};
+  if (weights_.offset() != 0) {
+    for (int64_t i = 0; i < rows_.size(); ++i) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(row(rows_.begin + i));
+      initial[i] = weights_.offset() * std::accumulate(bytes, bytes + weights_.rows(), 0);
+    }
+    form.initial = initial.data();
+  }
+  if (kernels.wide == nullptr) return form;
+  const bool is_centred =
+      weights_.offset() == 0 && grids.grids[rows_.begin / grids.rows_each].zero >= kLeastCentre;
+  const auto outliers = kernels.pairs ? TakeOutliers(grids, is_centred, room) : std::nullopt;
+  if (!outliers) {
+    kernels.wide->widen(words_.span().first(size_));
+    return {kernels.wide->multiply_widened, form.initial};
+  }
+  if (!is_centred) return {kernels.multiply, form.initial, *outliers};
+  ForEachGrid(grids, [&](Range rows, uint8_t zero) {
+    kernels.pairs->centre(WordsOf(rows), zero, initial.subspan(rows.begin, rows.size()));
+  });
+  return {kernels.pairs->multiply_centred, initial.data(), *outliers, true};
+}
+
+void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out) {
+  constexpr int64_t kStripSums = 1600;
+  constexpr int64_t kWordsPerOutlier = 18;  // With fewer, widening is faster.
+  const NarrowKernels& kernels = weights_.kernels();
+  const int64_t words = weights_.words();
+  const int64_t width = kernels.panel_width;
+  const Scratch<Outlier> room(kernels.pairs ? size_ / kWordsPerOutlier : 0);
+  const Scratch<int32_t> initial(rows_.size());
+  const Form form = Prepare(grids, room.span(), initial.span());
+  const std::span<const Outlier> outliers = form.outliers;
+
+  const int64_t strip_rows =
+      RoundUp(CeilDiv(rows_.size(), CeilDiv(rows_.size() * width, kStripSums)), kTileRows);
+  const Scratch<int32_t> sums(strip_rows * width + kAlignment);
+  for (int64_t column = columns.begin; column < columns.end; column += width) {
+    const Range panel{column, std::min(columns.end, column + width)};
+    auto outlier = outliers.begin();
+    for (int64_t first = 0; first < rows_.size(); first += strip_rows) {
+      const int64_t count = std::min(strip_rows, rows_.size() - first);
+      const bool fetches = first == 0 && panel.end < columns.end;
+      const NarrowStrip strip{words_.data() + first * words,
+                              count,
+                              words,
+                              size_,
+                              panel.size(),
+                              weights_.panel(column),
+                              weights_.panel(fetches ? panel.end : column),
+                              form.initial ? form.initial + first : nullptr,
+                              sums.data()};
+      const int64_t row = rows_.begin + first;
+      PrefetchOutput({row, row + count}, column, out);
+      form.multiply(strip);
+      const auto begin = outlier;
+      while (outlier != outliers.end() && outlier->row < first + count) ++outlier;
+      if (outlier != begin)
+        kernels.pairs->add_outliers(strip, {begin, outlier}, static_cast<int>(first));
+      FinishStrip({sums.data(), width, {row, row + count}, panel, form.is_centred}, grids, weights_,
+                  out);
+    }
+  }
+  FinishActivation(rows_, columns, out);
+}
+
+}  // namespace ab::compute

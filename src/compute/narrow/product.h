@@ -1,0 +1,50 @@
+// Rows of narrow numbers times narrow weights, on this thread.
+#pragma once
+
+#include <optional>
+#include "compute/narrow/finish.h"
+
+namespace ab::compute {
+
+// Room for some rows of the left operand, which the caller fills once.
+class NarrowBlock {
+ public:
+  NarrowBlock(const NarrowWeights& weights, Range rows);
+
+  // It has weights.words() words, of which the last must be filled up with its grid's zero. Writing
+  // a little past its end harms only the next row.
+  static constexpr int64_t kSlackBytes = 32;
+  std::byte* row(int64_t index) const {
+    return reinterpret_cast<std::byte*>(words_.data() + (index - rows_.begin) * weights_.words());
+  }
+
+  // The columns begin at a panel. This uses the rows up.
+  void Multiply(RowGrids grids, Range columns, const NarrowOutput& out);
+
+ private:
+  // What the rows were made into.
+  struct Form {
+    void (*multiply)(const NarrowStrip& strip);
+    const int32_t* initial = nullptr;
+    std::span<const Outlier> outliers{};
+    bool is_centred = false;
+  };
+
+  std::span<uint32_t> WordsOf(Range rows) const {
+    return words_.span().subspan(rows.begin * weights_.words(), rows.size() * weights_.words());
+  }
+  // Calls visit(rows, zero) for each run with one grid. These rows count from the block's first.
+  template <class F>
+  void ForEachGrid(RowGrids grids, const F& visit) const;
+  // Null if the rows have more than fit.
+  std::optional<std::span<const Outlier>> TakeOutliers(RowGrids grids, bool is_centred,
+                                                       std::span<Outlier> room) const;
+  Form Prepare(RowGrids grids, std::span<Outlier> room, std::span<int32_t> initial) const;
+
+  const NarrowWeights& weights_;
+  Range rows_;
+  int64_t size_;  // In words.
+  Scratch<uint32_t> words_;
+};
+
+}  // namespace ab::compute
