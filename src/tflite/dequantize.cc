@@ -36,6 +36,14 @@ struct Channels {
   }
 };
 
+Shape ShapeInOrder(const Shape& stored, const Dims& order) {
+  Require(order.empty() || std::ssize(order) == stored.rank(), "{} must have the rank {}", stored,
+          order.size());
+  Shape shape = stored;
+  for (size_t i = 0; i < order.size(); ++i) shape[i] = stored[order[i]];
+  return shape;
+}
+
 Tensor OnDemand(const Shape& shape, Buffer::Fill fill) {
   constexpr int64_t kFewestDeferred = 8 << 10;
   if (shape.num_elements() >= kFewestDeferred)
@@ -53,9 +61,9 @@ Tensor InOrder(const Tensor& tensor, const Dims& order) {
   return RunOnce("Transpose", {tensor, axes}).front();
 }
 
-Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization, const Dims& order,
+Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization, const Dims& order,
                    bool is_symmetric) {
-  const Tensor stored = InOrder(as_stored, order);
+  const Shape shape = ShapeInOrder(stored.shape(), order);
   Channels channels{ListOf<float>(quantization.scale()), ListOf<float>(quantization.zero_point()),
                     stored.size()};
   auto& [scales, zeros, run] = channels;
@@ -64,13 +72,13 @@ Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization
   if (scales.size() > 1) {
     // Old converters give a bias the axis of its filter.
     int axis = stored.rank() == 1 ? 0 : CheckedAxis(quantization.axis(), stored.rank());
-    Require(as_stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
-            scales.size(), axis, as_stored);
+    Require(stored.dim(axis) == std::ssize(scales), "{} scales do not fit axis {} of {}",
+            scales.size(), axis, stored);
     if (!order.empty()) axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
-    run = stored.shape().num_elements(axis + 1, stored.rank());
+    run = shape.num_elements(axis + 1, stored.rank());
   }
-  return OnDemand(stored.shape(), [stored, channels](std::span<std::byte> bytes) {
-    channels.Dequantize(stored, reinterpret_cast<float*>(bytes.data()));
+  return OnDemand(shape, [stored, channels, order](std::span<std::byte> bytes) {
+    channels.Dequantize(InOrder(stored, order), reinterpret_cast<float*>(bytes.data()));
   });
 }
 
@@ -86,15 +94,12 @@ Tensor DequantizedBlocks(const Tensor& stored, const Tensor& scales, const Tenso
   };
   Channels channels{for_each_block(scales), {}, block};
   channels.zeros = zeros ? for_each_block(zeros) : std::vector<float>(channels.scales.size());
-  Require(order.empty() || std::ssize(order) == stored.rank(), "{} must have the rank {}", stored,
-          order.size());
-  Shape shape = stored.shape();
-  for (size_t i = 0; i < order.size(); ++i) shape[i] = stored.dim(static_cast<int>(order[i]));
-  return OnDemand(shape, [stored, channels, order](std::span<std::byte> bytes) {
-    Tensor real(DType::kFloat, stored.shape());
-    channels.Dequantize(stored, real.data<float>());
-    std::copy_n(InOrder(real, order).bytes(), bytes.size(), bytes.data());
-  });
+  return OnDemand(ShapeInOrder(stored.shape(), order),
+                  [stored, channels, order](std::span<std::byte> bytes) {
+                    Tensor real(DType::kFloat, stored.shape());
+                    channels.Dequantize(stored, real.data<float>());
+                    std::copy_n(InOrder(real, order).bytes(), bytes.size(), bytes.data());
+                  });
 }
 
 }  // namespace ab::tflite

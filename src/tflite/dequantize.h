@@ -9,7 +9,7 @@ namespace ab::tflite {
 // With its axes in `order`, unless that is empty. The others take it too.
 Tensor InOrder(const Tensor& tensor, const Dims& order);
 
-Tensor Dequantized(const Tensor& as_stored, const fb::Quantization& quantization, const Dims& order,
+Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization, const Dims& order,
                    bool is_symmetric = false);
 
 // Each `block` elements along the last axis have a scale, and a zero unless `zeros` is no tensor.

@@ -49,6 +49,10 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   return tensor;
 }
 
+bool HoldsBytes(const fb::Tensor& tensor) {
+  return tensor.type() == fb::TensorType::INT8 || tensor.type() == fb::TensorType::UINT8;
+}
+
 Shape CheckedShape(const flatbuffers::Vector<int32_t>* sizes, int64_t least) {
   const std::vector<int64_t> dims = ListOf<int64_t>(sizes);
   Require(dims.size() <= kMaxRank &&
@@ -98,15 +102,27 @@ Shape ShapeOf(const fb::Tensor& tensor) {
       Count(tensor.shape_signature()) > 0 ? tensor.shape_signature() : tensor.shape(), kUnknown);
 }
 
-File::File(std::string bytes) : bytes_(std::move(bytes)) {
+File::File(std::string bytes) : bytes_(std::make_shared<std::string>(std::move(bytes))) {
   constexpr int kMostDepth = 16;
-  const size_t size = std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  const size_t size = std::min<size_t>(bytes_->size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   // Tables may be shared, so bounding their count by the size bounds the work.
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()), size, kMostDepth,
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_->data()), size, kMostDepth,
                                  static_cast<flatbuffers::uoffset_t>(size / 4));
   Require(fb::VerifyModelBuffer(verifier), "it is not a whole TFLite flatbuffer");
   if (model().version() != 3)
     throw Unimplemented("the file has version {} of TFLite's format, not 3", model().version());
+  is_mostly_bytes_ = IsMostlyBytes();
+}
+
+bool File::IsMostlyBytes() const {
+  size_t count = 0;
+  for (int64_t s = 0; s < Count(model().subgraphs()); ++s) {
+    for (int64_t i = 0; i < Count(subgraph(s).tensors()); ++i) {
+      const fb::Tensor& tensor = *At(subgraph(s).tensors(), i, "tensor");
+      if (HoldsBytes(tensor)) count += BytesOf(tensor).size();
+    }
+  }
+  return count > bytes_->size() / 10 * 9;
 }
 
 fb::Builtin File::CodeOf(const fb::Operator& op) const {
@@ -128,9 +144,9 @@ std::string_view File::BytesOf(const fb::Tensor& tensor) const {
   if (buffer->data() != nullptr)
     return {reinterpret_cast<const char*>(buffer->data()->data()), buffer->data()->size()};
   if (buffer->offset() <= 1) return {};
-  Require(buffer->offset() <= bytes_.size() && buffer->size() <= bytes_.size() - buffer->offset(),
+  Require(buffer->offset() <= bytes_->size() && buffer->size() <= bytes_->size() - buffer->offset(),
           "a buffer lies past the end of the file");
-  return std::string_view(bytes_).substr(buffer->offset(), buffer->size());
+  return std::string_view(*bytes_).substr(buffer->offset(), buffer->size());
 }
 
 Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
@@ -141,6 +157,9 @@ Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
   if (tensor.sparsity() != nullptr)
     throw Unimplemented(
         "sparse weights are not supported. Convert the model without EXPERIMENTAL_SPARSITY.");
+  if (is_mostly_bytes_ && HoldsBytes(tensor) && std::ssize(bytes) >= shape.num_elements())
+    return Tensor::Adopt(ToDType(tensor.type()), shape, const_cast<char*>(bytes.data()),
+                         [kept = bytes_] {});
   return Unpack(tensor.type(), shape, bytes);
 }
 

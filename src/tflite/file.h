@@ -47,7 +47,7 @@ class File {
  public:
   explicit File(std::string bytes);
 
-  const fb::Model& model() const { return *fb::GetModel(bytes_.data()); }
+  const fb::Model& model() const { return *fb::GetModel(bytes_->data()); }
   const fb::Subgraph& subgraph(int64_t index) const {
     return *At(model().subgraphs(), index, "subgraph");
   }
@@ -66,8 +66,11 @@ class File {
 
  private:
   std::string_view BytesOf(const fb::Tensor& tensor) const;
+  bool IsMostlyBytes() const;
 
-  std::string bytes_;
+  std::shared_ptr<std::string> bytes_;
+  // Its tensors of bytes then stay where they are, and keep the whole file in memory.
+  bool is_mostly_bytes_;
 };
 
 }  // namespace ab::tflite

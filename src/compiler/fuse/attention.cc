@@ -307,6 +307,7 @@ void FuseAround(Rewriter& rewriter, const Step& softmax) {
     inputs.push_back(scores->gate);
   }
   const Attrs attrs = {{"scale", scores->scale},
+                       {"precision", static_cast<int64_t>(rewriter.precision())},
                        {"query_perm", scores->query.order},
                        {"key_perm", scores->key.order},
                        {"value_perm", value.order},

@@ -46,13 +46,22 @@ void GateAndMask(const AttentionHead& head, Range rows, float* scores) {
 }  // namespace
 
 void Attend(const AttentionHead& head, float* out, int64_t stride) {
+  const PackedForNow key(head.key.Transposed(), head.query.rows);
+  Attend(
+      head,
+      [&](const Matrix<float>& queries, const Destination& scores) {
+        Gemm(queries, key.operand(), scores);
+      },
+      out, stride);
+}
+
+void Attend(const AttentionHead& head, ScoreFunction score, float* out, int64_t stride) {
   // Scores that fit the L1 cache if there are few keys, but enough tiles to share each panel.
   constexpr int64_t kScoresAtOnce = 3 << 10;
   constexpr int64_t kFewestQueries = 4 * kTileRows;
   const int64_t queries = head.query.rows;
   const int64_t keys = head.key.rows;
   const int64_t blocks = CeilDiv(queries, std::max(kFewestQueries, kScoresAtOnce / keys));
-  const PackedForNow key(head.key.Transposed(), queries);
   const PackedForNow value(head.value, queries);
   const Scratch<float> scales(keys);
   std::ranges::fill(scales.span(), head.scale);
@@ -76,8 +85,8 @@ void Attend(const AttentionHead& head, float* out, int64_t stride) {
     } else if (mask.data != nullptr) {
       (is_bias ? epilogue.bias : epilogue.residual) = &mask(rows.begin, 0);
     }
-    Gemm(head.query.Block(rows.begin, 0, rows.size(), head.query.columns), key.operand(),
-         {scores.data(), keys, epilogue});
+    score(head.query.Block(rows.begin, 0, rows.size(), head.query.columns),
+          {scores.data(), keys, epilogue});
     if (is_gated) GateAndMask(head, rows, scores.data());
     Softmax(scores.data(), scores.data(), rows.size(), keys);
     Gemm({scores.data(), rows.size(), keys}, value.operand(), {out + rows.begin * stride, stride});

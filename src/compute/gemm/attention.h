@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/function_ref.h"
+#include "compute/simd/epilogue.h"
 #include "compute/simd/matrix.h"
 
 namespace ab::compute {
@@ -19,5 +21,9 @@ struct AttentionHead {
 // Row i of the result goes to out + i * stride. Keeps the scores in the
 // cache by taking a few queries at a time. There is at least one key.
 void Attend(const AttentionHead& head, float* out, int64_t stride);
+
+// The same, where `score` multiplies some of the queries by all the keys.
+using ScoreFunction = FunctionRef<void(const Matrix<float>& queries, const Destination& scores)>;
+void Attend(const AttentionHead& head, ScoreFunction score, float* out, int64_t stride);
 
 }  // namespace ab::compute

@@ -30,24 +30,29 @@ HWY_INLINE void StoreSteps(int64_t count, const Rounding& rounding, uint8_t* out
     to_bytes.Store(steps(i, std::min<int64_t>(kLanes, count - i)), out + i, count - i);
 }
 
-ByteGrid Measure(const float* values, int64_t count) {
+ByteGrid Measure(const float* values, int64_t count, bool keeps_small) {
   Floats least = hn::Zero(df);
   Floats greatest = least;
-  Floats poison = least;  // Zero times each value.
+  Floats sizes = least;
+  const Floats share = hn::Set(df, 1 / static_cast<float>(count));
   const auto add = [&](Floats a, Floats b) HWY_ATTR {
     least = hn::Min(least, hn::Min(a, b));
     greatest = hn::Max(greatest, hn::Max(a, b));
-    poison = hn::Or(poison, hn::MulAdd(a, hn::Zero(df), hn::Mul(b, hn::Zero(df))));
+    sizes += hn::MulAdd(hn::Abs(a), share, hn::Abs(b) * share);
   };
   int64_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes)
     add(hn::LoadU(df, values + i), hn::LoadU(df, values + i + kLanes));
   for (; i < count; i += kLanes)
     add(LoadFirst(df, values + i, std::min<int64_t>(kLanes, count - i)), hn::Zero(df));
-  if (!hn::AllFalse(df, hn::IsNaN(poison))) return {NAN, 0};
+  const float mean_size = hn::GetLane(hn::SumOfLanes(df, sizes));
+  if (!std::isfinite(mean_size)) return {NAN, 0};
   const float low = hn::GetLane(hn::MinOfLanes(df, least));
   const float high = hn::GetLane(hn::MaxOfLanes(df, greatest));
-  const float scale = std::max(high / 255 - low / 255, 0x1p-100F);
+  const float finest = keeps_small ? mean_size / (low < 0 ? 26.F : 44.F) : 0;
+  // One outlier in each short row would be too many.
+  const float centred = keeps_small && low < 0 && count < 128 ? std::max(high, -low) / 127 : 0;
+  const float scale = std::max({high / 255 - low / 255, finest, centred, 0x1p-100F});
   return {scale, static_cast<int32_t>(0.5F - low / scale)};
 }
 
@@ -88,7 +93,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ab::compute {
 
-ByteGrid GridFor(const float* values, int64_t count) { return AB_DISPATCH(Measure)(values, count); }
+ByteGrid GridFor(const float* values, int64_t count, bool keeps_small) {
+  return AB_DISPATCH(Measure)(values, count, keeps_small);
+}
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out) {
   AB_DISPATCH(Narrow)(values, count, rounding, out);

@@ -32,7 +32,10 @@ struct Bytes {
 };
 
 // The finest that holds zero and all the values. Its scale is NaN if one is not finite.
-ByteGrid GridFor(const float* values, int64_t count);
+//
+// With `keeps_small`, it is no finer than weights usually are. That adds little error, and leaves
+// few of the large bytes that BytePairs is slow at.
+ByteGrid GridFor(const float* values, int64_t count, bool keeps_small);
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
 void FromBytes(Bytes bytes, int64_t count, float* out);

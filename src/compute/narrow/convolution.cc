@@ -152,7 +152,7 @@ ByteGrid RoundValues(const NarrowKernels& kernels, const float* values, int64_t 
     kernels.to_bfloat16(values, count, reinterpret_cast<uint16_t*>(to));
     return {};
   }
-  if (!grid) grid = GridFor(values, count);
+  if (!grid) grid = GridFor(values, count, kernels.pairs != nullptr);
   ToBytes(values, count, RoundingTo(*grid), reinterpret_cast<uint8_t*>(to));
   return *grid;
 }
@@ -196,9 +196,10 @@ void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeig
   ParallelFor(window.batch, kCyclesPerInput * static_cast<double>(image_size),
               [&](int64_t begin, int64_t end) {
                 for (int64_t i = begin; i < end; ++i)
-                  grids[i] = kernels.type == NarrowType::kInt8
-                                 ? GridFor(input + i * image_size, image_size)
-                                 : ByteGrid();
+                  grids[i] =
+                      kernels.type == NarrowType::kInt8
+                          ? GridFor(input + i * image_size, image_size, kernels.pairs != nullptr)
+                          : ByteGrid();
               });
   ParallelFor(window.input_lines(), kCyclesPerInput * static_cast<double>(line_size),
               [&](int64_t begin, int64_t end) {

@@ -52,7 +52,7 @@ std::optional<std::span<const Outlier>> NarrowBlock::TakeOutliers(RowGrids grids
 
 NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
                                        std::span<int32_t> initial) const {
-  constexpr int kLeastCentre = 56;
+  constexpr int kLeastCentre = 48;
   const NarrowKernels& kernels = weights_.kernels();
   Form form{kernels.multiply};
   if (weights_.offset() != 0) {

@@ -16,8 +16,10 @@
 #include "base/threads.h"
 #include "compute/copy/strided_copy.h"
 #include "compute/gemm/gemm.h"
+#include "compute/narrow/attention.h"
 #include "compute/simd/range.h"
 #include "framework/op.h"
+#include "ops/product/narrow.h"
 
 namespace ab {
 namespace {
@@ -134,6 +136,10 @@ class Attention {
     const Dims order = Permutation(site, "output_perm", output.rank());
     Dims inverse(order.size());
     for (int i = 0; i < output.rank(); ++i) inverse[order[i]] = i;
+    const compute::NarrowKernels* narrow = KernelsThatMayRound(site.attrs());
+    if (narrow != nullptr && site.num_inputs() <= kGate &&
+        NarrowAttentionPays(*narrow, queries, keys, depth))
+      narrow_ = narrow;
     output_ = {Layout::Dense(output).Permuted(inverse), heads, queries, width};
   }
 
@@ -143,7 +149,10 @@ class Attention {
     // Long sequences are cut up, so that even one head occupies all threads.
     constexpr int64_t kMostQueries = 192;
     constexpr int64_t kSoftmaxDepth = 24;  // A product this deep takes as long as a softmax.
-    const int64_t parts = CeilDiv(queries, kMostQueries);
+    const int64_t threads = ThreadLimit();
+    const int64_t parts = std::min(
+        CeilDiv(queries, kMostQueries),
+        heads.num_elements() % threads == 0 ? 1 : CeilDiv(4 * threads, heads.num_elements()));
     const double cycles = compute::GemmCycles(queries / parts, depth + width + kSoftmaxDepth, keys);
     ParallelFor(heads.num_elements() * parts, cycles, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
@@ -159,16 +168,20 @@ class Attention {
       const compute::Matrix<float> all = matrices.Of(call.input(input), head);
       return all.Block(rows.begin, 0, rows.size(), all.columns);
     };
-    compute::Attend(
-        {some_rows(query_, kQuery), key_.Of(call.input(kKey), head),
-         value_.Of(call.input(kValue), head), some_rows(mask_, kMask), scale_,
-         some_rows(gate_, kGate)},
-        call.output(0).data<float>() + output_.Offset(head) + rows.begin * output_.row_stride(),
-        output_.row_stride());
+    const compute::AttentionHead some{some_rows(query_, kQuery),
+                                      key_.Of(call.input(kKey), head),
+                                      value_.Of(call.input(kValue), head),
+                                      some_rows(mask_, kMask),
+                                      scale_,
+                                      some_rows(gate_, kGate)};
+    const int64_t stride = output_.row_stride();
+    float* out = call.output(0).data<float>() + output_.Offset(head) + rows.begin * stride;
+    narrow_ ? AttendNarrow(*narrow_, some, out, stride) : compute::Attend(some, out, stride);
   }
 
   Sizes sizes_;
   float scale_;
+  const compute::NarrowKernels* narrow_ = nullptr;
   Matrices query_;
   Matrices key_;
   Matrices value_;
@@ -180,7 +193,7 @@ class Attention {
 const Op kAttention =
     Define(
         "_Attention(query: float, key: float, value: float, mask: Nmask*float) -> (output: float) "
-        "where Nmask: int >= 0; scale: float = 1; query_perm: list(int) = []; "
+        "where Nmask: int >= 0; scale: float = 1; precision: int = 0; query_perm: list(int) = []; "
         "key_perm: list(int) = []; value_perm: list(int) = []; output_perm: list(int) = []")
         .Shape(AttentionShape)
         .Prepare([](const Site& site) -> Kernel { return Attention(site); })

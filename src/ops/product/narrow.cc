@@ -23,6 +23,14 @@ Precision PrecisionOf(const Attrs& attrs) {
                                 : Precision::kFloat32;
 }
 
+// For an input of floats.
+const compute::NarrowKernels* FastestKernels(Precision precision) {
+  using enum compute::NarrowType;
+  if (precision == Precision::kFloat32 || precision == Precision::kExactInt8) return nullptr;
+  const auto all = NarrowKernelsFor(precision == Precision::kBFloat16 ? kBFloat16 : kInt8);
+  return all.empty() ? nullptr : all.front();
+}
+
 // Null if they do not fit.
 std::shared_ptr<const NarrowWeights> PackNarrow(const Tensor& constant, const ConvShape& shape,
                                                 bool is_transposed,
@@ -117,12 +125,14 @@ Kernel PrepareOnBytes(const Site& site, const ConvShape& shape, bool is_transpos
 
 }  // namespace
 
-const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs, const ConvShape& shape) {
-  using enum compute::NarrowType;
+const compute::NarrowKernels* KernelsThatMayRound(const Attrs& attrs) {
   const Precision precision = PrecisionOf(attrs);
-  if (precision == Precision::kFloat32 || precision == Precision::kExactInt8) return nullptr;
-  const auto all = NarrowKernelsFor(precision == Precision::kBFloat16 ? kBFloat16 : kInt8);
-  return !all.empty() && NarrowPays(*all.front(), shape) ? all.front() : nullptr;
+  return precision == Precision::kStoredInt8 ? nullptr : FastestKernels(precision);
+}
+
+const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs, const ConvShape& shape) {
+  const compute::NarrowKernels* kernels = FastestKernels(PrecisionOf(attrs));
+  return kernels != nullptr && NarrowPays(*kernels, shape) ? kernels : nullptr;
 }
 
 Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transposed) {

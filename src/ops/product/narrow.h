@@ -6,6 +6,9 @@
 
 namespace ab {
 
+// Those of the attribute `precision`, if a user has asked for it and this CPU has any.
+const compute::NarrowKernels* KernelsThatMayRound(const Attrs& attrs);
+
 // For a _Dense or a _Conv2D of floats. Null unless its attributes allow some that are faster.
 const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs,
                                                   const compute::ConvShape& shape);

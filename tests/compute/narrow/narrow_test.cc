@@ -5,6 +5,7 @@
 
 #include "base/threads.h"
 #include "compute/conv/plain_loops.h"
+#include "compute/narrow/attention.h"
 #include "compute/narrow/convolution.h"
 
 namespace ab::compute {
@@ -89,6 +90,8 @@ TEST_F(Narrow, IsExactWhereNothingNeedsRounding) {
     c.filter[0] = 127;
     for (const NarrowKernels* kernels : all_) {
       EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kExact);
+      if (kernels->pairs != nullptr)
+        continue;  // Their grids are coarser. bytes_test.cc covers them.
       ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name << ", seed " << seed;
     }
   }
@@ -136,10 +139,33 @@ TEST_F(Narrow, GivesTheSameBitsWhateverTheKernelsTheThreadsAndTheBatch) {
     NarrowCase c(seed);
     const std::vector<float> want = c.Narrow(*int8_[0]);
     const ScopedThreadLimit one(1);
-    for (const NarrowKernels* kernels : int8_)
+    for (const NarrowKernels* kernels : int8_) {
+      if ((kernels->pairs == nullptr) != (int8_[0]->pairs == nullptr)) continue;
       ASSERT_EQ(c.Narrow(*kernels), want) << kernels->name << ", seed " << seed;
+    }
     c.shape.window.batch = 1;
     ASSERT_EQ(c.Narrow(*int8_[0]), std::vector(want.begin(), want.begin() + c.outputs()));
+  }
+}
+
+TEST_F(Narrow, AttendsAsFloatsDoThoughTheKeysShareALargePart) {
+  constexpr int64_t kQueries = 50, kKeys = 131, kDepth = 33;
+  NarrowCase c(0);
+  const auto query = c.Uniform(kQueries * kDepth, -1, 1);
+  const auto key = c.Uniform(kKeys * kDepth, 99, 101);
+  const auto value = c.Uniform(kKeys * kDepth, -1, 1);
+  const auto mask = c.Uniform(kKeys, -3, 0);
+  const AttentionHead head{{query.data(), kQueries, kDepth},
+                           {key.data(), kKeys, kDepth},
+                           {value.data(), kKeys, kDepth},
+                           {mask.data(), kQueries, kKeys, 0},
+                           0.5F};
+  std::vector<float> want(query.size()), got(query.size());
+  Attend(head, want.data(), kDepth);
+  for (const NarrowKernels* kernels : all_) {
+    AttendNarrow(*kernels, head, got.data(), kDepth);
+    EXPECT_NE(got, want);
+    for (size_t i = 0; i < want.size(); ++i) ASSERT_NEAR(got[i], want[i], 0.01) << kernels->name;
   }
 }
 
