@@ -49,10 +49,13 @@ ByteGrid Measure(const float* values, int64_t count, bool keeps_small) {
   if (!std::isfinite(mean_size)) return {NAN, 0};
   const float low = hn::GetLane(hn::MinOfLanes(df, least));
   const float high = hn::GetLane(hn::MaxOfLanes(df, greatest));
-  const float finest = keeps_small ? mean_size / (low < 0 ? 26.F : 44.F) : 0;
-  // One outlier in each short row would be too many.
-  const float centred = keeps_small && low < 0 && count < 128 ? std::max(high, -low) / 127 : 0;
-  const float scale = std::max({high / 255 - low / 255, finest, centred, 0x1p-100F});
+  float scale = std::max(high / 255 - low / 255, 0x1p-100F);
+  if (keeps_small) {
+    const float usual = mean_size / (low < 0 ? 26.F : 44.F);
+    // One outlier in each short row would be too many.
+    const float centred = low < 0 && count < 128 ? std::max(high, -low) / 127 : 0;
+    scale = std::clamp(std::max(usual, centred), scale, 1.5F * scale);
+  }
   return {scale, static_cast<int32_t>(0.5F - low / scale)};
 }
 

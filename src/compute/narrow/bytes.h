@@ -33,8 +33,8 @@ struct Bytes {
 
 // The finest that holds zero and all the values. Its scale is NaN if one is not finite.
 //
-// With `keeps_small`, it is no finer than weights usually are. That adds little error, and leaves
-// few of the large bytes that BytePairs is slow at.
+// With `keeps_small`, it is up to a half coarser, towards how fine weights usually are. That adds
+// little error, and leaves few of the large bytes that BytePairs is slow at.
 ByteGrid GridFor(const float* values, int64_t count, bool keeps_small);
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);

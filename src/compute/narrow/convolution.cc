@@ -145,16 +145,19 @@ void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t 
   });
 }
 
-// Returns their grid, which it finds unless it is given.
-ByteGrid RoundValues(const NarrowKernels& kernels, const float* values, int64_t count,
-                     std::optional<ByteGrid> grid, std::byte* to) {
-  if (kernels.type == NarrowType::kBFloat16) {
-    kernels.to_bfloat16(values, count, reinterpret_cast<uint16_t*>(to));
-    return {};
-  }
-  if (!grid) grid = GridFor(values, count, kernels.pairs != nullptr);
-  ToBytes(values, count, RoundingTo(*grid), reinterpret_cast<uint8_t*>(to));
-  return *grid;
+// A file's own bytes keep all the precision that they were meant to have.
+ByteGrid GridOfInput(const NarrowWeights& weights, const float* values, int64_t count) {
+  if (weights.kernels().type != NarrowType::kInt8) return {};
+  return GridFor(
+      values, count,
+      weights.kernels().pairs != nullptr && weights.fit() == NarrowWeights::Fit::kRounded);
+}
+
+void RoundValues(const NarrowKernels& kernels, const float* values, int64_t count, ByteGrid grid,
+                 std::byte* to) {
+  if (kernels.type == NarrowType::kBFloat16)
+    return kernels.to_bfloat16(values, count, reinterpret_cast<uint16_t*>(to));
+  ToBytes(values, count, RoundingTo(grid), reinterpret_cast<uint8_t*>(to));
 }
 
 // Only the pixels that it reads are rounded.
@@ -177,8 +180,9 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
                   line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
             });
           }
-          grids[pixel] = RoundValues(weights.kernels(), input + source * channels, channels, {},
-                                     &narrow[pixel * pixel_bytes]);
+          grids[pixel] = GridOfInput(weights, input + source * channels, channels);
+          RoundValues(weights.kernels(), input + source * channels, channels, grids[pixel],
+                      &narrow[pixel * pixel_bytes]);
         }
       });
   Multiply({{count}, narrow.data(), pixel_bytes, {grids.data(), 1}}, weights, shape.output_channels,
@@ -196,10 +200,7 @@ void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeig
   ParallelFor(window.batch, kCyclesPerInput * static_cast<double>(image_size),
               [&](int64_t begin, int64_t end) {
                 for (int64_t i = begin; i < end; ++i)
-                  grids[i] =
-                      kernels.type == NarrowType::kInt8
-                          ? GridFor(input + i * image_size, image_size, kernels.pairs != nullptr)
-                          : ByteGrid();
+                  grids[i] = GridOfInput(weights, input + i * image_size, image_size);
               });
   ParallelFor(window.input_lines(), kCyclesPerInput * static_cast<double>(line_size),
               [&](int64_t begin, int64_t end) {

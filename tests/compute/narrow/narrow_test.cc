@@ -90,8 +90,6 @@ TEST_F(Narrow, IsExactWhereNothingNeedsRounding) {
     c.filter[0] = 127;
     for (const NarrowKernels* kernels : all_) {
       EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kExact);
-      if (kernels->pairs != nullptr)
-        continue;  // Their grids are coarser. bytes_test.cc covers them.
       ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name << ", seed " << seed;
     }
   }
