@@ -44,13 +44,14 @@ function(anabranch_compile_schemas result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Runs flatc on src/tflite/schema.fbs. It is included as "tflite/schema_generated.h".
-function(anabranch_compile_tflite_schema result)
-  set(schema ${PROJECT_SOURCE_DIR}/src/tflite/schema.fbs)
-  set(folder ${PROJECT_BINARY_DIR}/generated/tflite)
+# Runs flatc on src/<stem>.fbs. It is included as "<stem>_generated.h", and added to the list `result`.
+function(anabranch_compile_flatbuffers result stem)
+  set(schema ${PROJECT_SOURCE_DIR}/src/${stem}.fbs)
+  set(header ${PROJECT_BINARY_DIR}/generated/${stem}_generated.h)
+  cmake_path(GET header PARENT_PATH folder)
   add_custom_command(
-    OUTPUT ${folder}/schema_generated.h
+    OUTPUT ${header}
     COMMAND ${FLATC} --cpp --scoped-enums -o ${folder} ${schema}
     DEPENDS ${schema})
-  set(${result} ${folder}/schema_generated.h PARENT_SCOPE)
+  set(${result} ${${result}} ${header} PARENT_SCOPE)
 endfunction()

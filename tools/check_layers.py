@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 FLOORS = {
     "base": [],
     "tensor": [],
-    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "model"],
+    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "mlir", "model"],
     "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow"],
     "framework": [],
     "ops": [],
@@ -20,6 +20,7 @@ FLOORS = {
     "autodiff": [],
     "compiler": [],
     "runtime": ["plan", "session", "eager", "model"],
+    "stablehlo": [],
     "quantize": [],
     "parallel": [],
     "remote": [],

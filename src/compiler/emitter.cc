@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "compiler/differentiate.h"
+#include "compiler/expansion.h"
 #include "compiler/lower.h"
 #include "graph/optimizers.h"
 
@@ -119,6 +120,7 @@ Operands Emitter::EmitControl(const InstancePtr& instance, std::span<const Opera
   const std::string_view op = instance->op->name();
   const std::span<const DType> in = instance->input_types;
   const std::span<const DType> out = instance->output_types;
+  if (instance->op->expand != nullptr) return EmitExpansion(instance, inputs, guard);
   if (op.ends_with("Call")) return EmitCall(attrs.GetFunction("f"), inputs, out, guard);
 
   Step step{instance};
@@ -145,6 +147,28 @@ Operands Emitter::EmitControl(const InstancePtr& instance, std::span<const Opera
     }
   }
   return Emit(std::move(step), out, guard);
+}
+
+Operands Emitter::EmitExpansion(const InstancePtr& instance, std::span<const Operand> inputs,
+                                ValueId guard) try {
+  const auto lower = [&](const FunctionName& function) { return LowerNamed(function); };
+  Expansion expansion{instance, {}, lower};
+  Values arguments;
+  for (const Operand& input : inputs) {
+    arguments.push_back(Read(input, guard));
+    expansion.constants.push_back(program_.values[arguments.back()].value);
+  }
+  instance->op->expand(expansion);
+  const Program& made = expansion.program;
+  Require(std::ranges::equal(made.outputs, instance->output_types, {},
+                             [&](ValueId id) { return made.values[id].dtype; }),
+          "what it gives does not have the types that it is said to");
+  Operands outputs;
+  for (const ValueId id : Append(program_, std::move(expansion.program), arguments, guard))
+    outputs.push_back({id, guard});
+  return outputs;
+} catch (const Error& error) {
+  throw error.Within(instance->Describe());
 }
 
 Program Emitter::LowerNamed(const FunctionName& function) const {

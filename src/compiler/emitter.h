@@ -51,6 +51,8 @@ class Emitter {
 
  private:
   Operands EmitControl(const InstancePtr& instance, std::span<const Operand> inputs, ValueId guard);
+  Operands EmitExpansion(const InstancePtr& instance, std::span<const Operand> inputs,
+                         ValueId guard);
   Program MakeBody(const FunctionName& function, std::span<const DType> input_types,
                    std::span<const DType> output_types) const;
 

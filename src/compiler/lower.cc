@@ -83,6 +83,7 @@ Program LowerOp(const std::shared_ptr<FunctionLibrary>& functions, const Instanc
 }
 
 bool CallsFunctions(const OpDef& op) {
+  if (op.expand != nullptr) return true;
   return !op.prepare && std::ranges::any_of(op.signature().attrs, [](const AttrSpec& attr) {
     return attr.kind == AttrKind::kFunction || attr.kind == AttrKind::kFunctionList;
   });

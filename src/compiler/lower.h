@@ -23,7 +23,7 @@ Program LowerFunction(const std::shared_ptr<FunctionLibrary>& functions,
 // A program of one op, for those that call functions.
 Program LowerOp(const std::shared_ptr<FunctionLibrary>& functions, const InstancePtr& instance);
 
-// Whether the op is a call, a branch or a loop over functions.
+// Whether the op is a call, a branch or a loop over functions, or stands for a program.
 bool CallsFunctions(const OpDef& op);
 
 }  // namespace ab

@@ -56,6 +56,16 @@ Op Op::Flops(std::function<double(const Site&)> count) const {
   return *this;
 }
 
+Op Op::Expand(void (*rule)(Expansion&)) const {
+  def_->expand = rule;
+  return *this;
+}
+
+Op Op::Elementwise() const {
+  def_->is_elementwise = true;
+  return *this;
+}
+
 Op Op::Gradient(GradientRule rule) const {
   def_->gradient = rule;
   return *this;

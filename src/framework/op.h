@@ -68,6 +68,9 @@ class Op {
   // It has this effect although TensorFlow does not call it stateful, like ops on references.
   Op HasEffect(Effect effect) const;
 
+  // Each element of its output follows from the inputs' elements at that place.
+  Op Elementwise() const;
+
   // The kernel may wait for another thread.
   Op MayBlock() const;
 
@@ -76,6 +79,9 @@ class Op {
 
   // Only a custom device can run it, even if none of its inputs is there.
   Op NeedsCustomDevice() const;
+
+  // It has no kernel, as lowering puts other ops in its place. See compiler/expansion.h.
+  Op Expand(void (*rule)(Expansion&)) const;
 
   // See framework/gradient.h.
   Op Gradient(GradientRule rule) const;

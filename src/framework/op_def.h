@@ -15,6 +15,7 @@ namespace ab {
 
 class Backward;
 class Call;
+struct Expansion;
 class Inference;
 class Site;
 class Symbol;
@@ -46,10 +47,12 @@ class OpDef {
   std::function<Kernel(const Site&)> prepare;
   std::function<double(const Site&)> flops;
   GradientRule gradient = nullptr;
+  void (*expand)(Expansion&) = nullptr;
   Effect effect = Effect::kNone;
   bool stateful = false;  // What TensorFlow's OpDef says.
   bool allocates_outputs = false;
   bool computes_in_float = false;
+  bool is_elementwise = false;
   bool may_block = false;
   bool uses_files = false;
   bool needs_custom_device = false;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "format/model/archive.h"
+#include "format/model/jax_export.h"
 
 namespace ab {
 namespace {
@@ -86,7 +87,8 @@ ModelPath Locate(const std::string& path, const std::shared_ptr<const std::strin
   RefuseOtherFormats(path, start);
   const bool is_tflite =
       path.ends_with(".tflite") || (start.size() >= 8 && start.substr(4, 4) == "TFL3");
-  return {is_tflite ? kTflite : kGraphDef, path, unpacked};
+  if (is_tflite) return {kTflite, path, unpacked};
+  return {LooksLikeExportedModule(start) ? kStableHlo : kGraphDef, path, unpacked};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace ab {
 
 struct ModelPath {
-  enum class Kind : uint8_t { kSavedModel, kGraphDef, kTflite };
+  enum class Kind : uint8_t { kSavedModel, kGraphDef, kTflite, kStableHlo };
 
   Kind kind;
   std::string path;                               // Of a SavedModel's folder, or of the file.
@@ -15,9 +15,9 @@ struct ModelPath {
 };
 
 // Takes a SavedModel's folder or its saved_model.pb, a folder of numbered versions (the highest
-// counts), a folder with one in saved_model/, a GraphDef, a TFLite file, or a .tar.gz of any of
-// them. For the formats of Keras and ONNX it throws INVALID_ARGUMENT with the line that converts
-// them.
+// counts), a folder with one in saved_model/, a GraphDef, a TFLite file, a StableHLO module, or a
+// .tar.gz of any of them. For the formats of Keras and ONNX it throws INVALID_ARGUMENT with the
+// line that converts them.
 ModelPath LocateModel(const std::string& path);
 
 }  // namespace ab

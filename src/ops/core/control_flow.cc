@@ -52,6 +52,14 @@ const Op kStatelessCase = DefineCase("StatelessCase");
 const Op kCase = DefineCase("Case").Stateful();
 const Op kStatelessWhile = DefineWhile("StatelessWhile");
 const Op kWhile = DefineWhile("While").Stateful();
+const Op kXlaIf =
+    Define(
+        "XlaIf(cond: Tcond, inputs: Tin) -> (output: Tout) where Tcond: type; then_branch: func; "
+        "else_branch: func; Tin: list(type) >= 0; Tout: list(type) >= 0")
+        .Stateful();
+const Op kXlaWhile =
+    Define("XlaWhile(input: T) -> (output: T) where T: list(type) >= 0; cond: func; body: func")
+        .Stateful();
 
 // TF1's dataflow control flow. Each op has a twin for references.
 

@@ -94,6 +94,7 @@ compute::Loop CastLoop(DType from, DType to, bool truncates) {
 
 const Op kCast =
     Define("Cast(x: SrcT) -> (y: DstT) where SrcT: type; DstT: type; Truncate: bool = false")
+        .Elementwise()
         .Shape([](Inference& c) {
           if (c.dtype(0) == c.output_dtype(0)) return c.Forward(0, 0);
           SameShape(c);

@@ -61,6 +61,7 @@ Kernel PrepareLoop(const Site& site, compute::Loop loop, std::initializer_list<S
 Op DefineElementwise(std::string definition, void (*rule)(Inference&), const Formula& formula,
                      const char* parameter) {
   return Define(std::move(definition))
+      .Elementwise()
       .Shape(rule)
       .ComputesInFloat()
       .Prepare([formula, parameter](const Site& site) {

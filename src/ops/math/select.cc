@@ -57,6 +57,7 @@ const Op kSelect =
 
 const Op kSelectV2 =
     Define("SelectV2(condition: bool, t: T, e: T) -> (output: T) where T: type")
+        .Elementwise()
         .Shape([](Inference& c) {
           c.SetShape(0, Broadcast(c.shape(0), Broadcast(c.shape(1), c.shape(2))));
         })

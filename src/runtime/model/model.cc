@@ -9,6 +9,7 @@
 #include "compiler/draw.h"
 #include "framework/variable.h"
 #include "graph/import.h"
+#include "runtime/model/exported_module.h"
 #include "runtime/model/function.h"
 #include "runtime/model/restore.h"
 #include "runtime/model/signatures.h"
@@ -127,6 +128,8 @@ std::map<std::string, SignatureDef> Model::Load(const ModelOptions& options) {
     Import(ReadGraphDefFile(source_.path), graph);
     return {};
   }
+  if (source_.kind == ModelPath::Kind::kStableHlo)
+    return {{std::string(kDefaultSignature), ImportExportedModule(source_.path, graph)}};
   tflite::Imported imported = tflite::Import(source_.path, graph, options.keeps_state);
   session_->set_default_precision(imported.precision);
   has_recurrent_state_ = imported.has_recurrent_state;

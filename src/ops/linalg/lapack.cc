@@ -1,0 +1,213 @@
+// Factorisations in the packed forms that LAPACK leaves, which programs from JAX go on to unpack.
+#include <limits>
+
+#include "ops/linalg/algorithms.h"
+#include "ops/linalg/batch.h"
+
+namespace ab::linalg {
+namespace {
+
+Op DefineLikeLapack(const std::string& signature, const std::string& attrs = "") {
+  return Define(signature + " where T: {floating, complex}" + attrs).ComputesInFloat();
+}
+
+void PackedShapes(Inference& c) {
+  const BatchShape a(c, 0);
+  c.SetShape(0, c.shape(0));
+  c.SetShape(1, a.With({a.diagonal()}));
+}
+
+// The pivots count from 1.
+const Op kPivotedLu =
+    DefineLikeLapack("_PivotedLu(input: T) -> (lu: T, pivots: int32)")
+        .Shape(PackedShapes)
+        .Kernel(EachItem([]<class S>(const Item<S>& item) {
+          Matrix<S> a = item.Read(0);
+          const int64_t steps = std::min(a.rows, a.columns);
+          int32_t* pivots = item.call().output(1).template data<int32_t>() + item.index() * steps;
+          const auto size = [](S x) { return std::abs(std::real(x)) + std::abs(std::imag(x)); };
+          for (int64_t k = 0; k < steps; ++k) {
+            const int64_t pivot =
+                std::ranges::max_element(&a(k, k), &a(0, k) + a.rows, {}, size) - &a(0, k);
+            pivots[k] = static_cast<int32_t>(pivot + 1);
+            if (a(pivot, k) == S{}) continue;
+            for (int64_t j = 0; j < a.columns; ++j) std::swap(a(k, j), a(pivot, j));
+            for (int64_t i = k + 1; i < a.rows; ++i) a(i, k) /= a(k, k);
+            for (int64_t j = k + 1; j < a.columns; ++j) {
+              const S factor = a(k, j);
+              for (int64_t i = k + 1; i < a.rows; ++i) a(i, j) -= a(i, k) * factor;
+            }
+          }
+          item.Write(0, a);
+        }));
+
+// A reflector is 1 - tau v v*, where v begins with a 1 that is not stored.
+//
+// Makes the one whose adjoint takes x to a real number and zeros. Leaves that number and v in x,
+// and returns tau.
+template <class S>
+S MakeReflector(std::span<S> x) {
+  double rest = 0;
+  for (const S each : x.subspan(1)) rest = std::hypot(rest, std::abs(each));
+  if (rest == 0 && std::imag(x[0]) == 0) return 0;
+  const double beta = -std::copysign(std::hypot(rest, std::abs(x[0])), std::real(x[0]));
+  const S alpha = std::exchange(x[0], beta);
+  for (S& each : x.subspan(1)) each /= alpha - beta;
+  return (beta - alpha) / beta;
+}
+
+// To the last rows of the columns from `first` on.
+template <class S>
+void Reflect(std::span<const S> v, S tau, Matrix<S>& a, int64_t first) {
+  for (int64_t j = first; j < a.columns; ++j) {
+    S* x = &a(a.rows - std::ssize(v), j);
+    S sum = x[0];
+    for (size_t i = 1; i < v.size(); ++i) sum += Conjugate(v[i]) * x[i];
+    sum *= tau;
+    x[0] -= sum;
+    for (size_t i = 1; i < v.size(); ++i) x[i] -= v[i] * sum;
+  }
+}
+
+template <class S>
+std::span<S> ColumnFrom(Matrix<S>& a, int64_t row, int64_t column) {
+  return {&a(row, column), static_cast<size_t>(a.rows - row)};
+}
+
+const Op kReflectors = DefineLikeLapack("_Reflectors(input: T) -> (packed: T, taus: T)")
+                           .Shape(PackedShapes)
+                           .Kernel(EachItem([]<class S>(const Item<S>& item) {
+                             Matrix<S> a = item.Read(0);
+                             Matrix<S> taus(std::min(a.rows, a.columns), 1);
+                             for (int64_t k = 0; k < taus.rows; ++k) {
+                               taus(k, 0) = MakeReflector(ColumnFrom(a, k, k));
+                               Reflect<S>(ColumnFrom(a, k, k), Conjugate(taus(k, 0)), a, k + 1);
+                             }
+                             item.Write(0, a);
+                             item.Write(1, taus);
+                           }));
+
+// The taus are a matrix of one column.
+const Op kProductOfReflectors =
+    DefineLikeLapack("_ProductOfReflectors(packed: T, taus: T) -> (q: T)")
+        .Shape([](Inference& c) {
+          const BatchShape a(c, 0);
+          const BatchShape taus(c, 1);
+          Require(Compatible(a.batch, taus.batch) && Compatible(taus.columns, 1) &&
+                      (a.diagonal() == kUnknown || taus.rows <= a.diagonal()),
+                  "the factors {} do not suit the reflectors {}", c.shape(1), c.shape(0));
+          SameShape(c);
+        })
+        .Kernel(EachItem([]<class S>(const Item<S>& item) {
+          Matrix<S> a = item.Read(0);
+          const Matrix<S> taus = item.Read(1);
+          Matrix<S> q = Matrix<S>::Identity(a.rows, a.columns);
+          for (int64_t k = taus.rows - 1; k >= 0; --k)
+            Reflect<S>(ColumnFrom(a, k, k), taus(k, 0), q, k);
+          item.Write(0, q);
+        }));
+
+// Of a Hermitian matrix, this is its tridiagonal form.
+const Op kHessenberg = DefineLikeLapack("_Hessenberg(input: T) -> (packed: T, taus: T)")
+                           .Shape([](Inference& c) {
+                             const BatchShape a = BatchShape::OfSquares(c, 0);
+                             c.SetShape(0, c.shape(0));
+                             c.SetShape(1, a.With({a.rows > 0 ? a.rows - 1 : a.rows}));
+                           })
+                           .Kernel(EachItem([]<class S>(const Item<S>& item) {
+                             Matrix<S> a = item.Read(0);
+                             Matrix<S> taus(std::max<int64_t>(a.rows - 1, 0), 1);
+                             for (int64_t k = 0; k < taus.rows; ++k) {
+                               const S tau =
+                                   Conjugate(taus(k, 0) = MakeReflector(ColumnFrom(a, k + 1, k)));
+                               const std::vector<S> v(&a(k + 1, k), &a(0, k) + a.rows);
+                               Reflect<S>(v, tau, a, k + 1);
+                               a = a.Adjoint();
+                               Reflect<S>(v, tau, a, 0);
+                               a = a.Adjoint();
+                             }
+                             item.Write(0, a);
+                             item.Write(1, taus);
+                           }));
+
+// It reads the lower triangle. As in the others, what does not converge gives NaNs.
+const Op kHermitianEigensystem =
+    DefineLikeLapack("_HermitianEigensystem(input: T) -> (vectors: T, values: T)")
+        .Shape([](Inference& c) {
+          BatchShape::OfSquares(c, 0);
+          PackedShapes(c);
+        })
+        .Kernel(EachItem([]<class S>(const Item<S>& item) {
+          const auto system = SelfAdjointEigensystem(item.Read(0), true);
+          for (int i = 0; i < 2; ++i)
+            system ? item.Write(i, i == 0 ? system->vectors : system->values) : item.WriteNans(i);
+        }));
+
+// Of length 1, with the largest element real.
+void NormalizeColumns(Matrix<Complex128>& vectors) {
+  for (int64_t j = 0; j < vectors.columns; ++j) {
+    const std::span<Complex128> column = ColumnFrom(vectors, 0, j);
+    double length = 0;
+    for (const Complex128 x : column) length = std::hypot(length, std::abs(x));
+    const Complex128 largest =
+        std::ranges::max(column, {}, [](Complex128 x) { return std::abs(x); });
+    for (Complex128& x : column) x *= std::conj(largest) / (std::abs(largest) * length);
+  }
+}
+
+Matrix<Complex128> EigenvectorsOfTriangle(const Matrix<Complex128>& t) {
+  double least = std::numeric_limits<double>::min();
+  for (const Complex128 x : t.values)
+    least = std::max(least, std::abs(x) * std::numeric_limits<double>::epsilon());
+  auto vectors = Matrix<Complex128>::Identity(t.rows, t.rows);
+  for (int64_t j = 0; j < t.rows; ++j) {
+    for (int64_t i = j - 1; i >= 0; --i) {
+      Complex128 sum = 0;
+      for (int64_t k = i + 1; k <= j; ++k) sum += t(i, k) * vectors(k, j);
+      const Complex128 gap = t(j, j) - t(i, i);
+      vectors(i, j) = sum / (std::abs(gap) < least ? least : gap);
+    }
+  }
+  return vectors;
+}
+
+void SchurOfItem(const Item<Complex128>& item) {
+  const Matrix<Complex128> a = item.Read(0);
+  const std::optional<Schur> schur = a.IsFinite() ? FactorSchur(a) : std::nullopt;
+  for (int i = 0; !schur && i < item.call().num_outputs(); ++i) item.WriteNans(i);
+  if (!schur) return;
+  Matrix<Complex128> values(a.rows, 1);
+  for (int64_t i = 0; i < a.rows; ++i) values(i, 0) = schur->t(i, i);
+  item.Write(1, values);
+  if (!item.attrs().GetBool("has_eigenvectors")) {
+    item.Write(0, schur->t);
+    return item.Write(2, schur->u);
+  }
+  const Matrix<Complex128> right = EigenvectorsOfTriangle(schur->t);
+  const Matrix<Complex128> left =
+      SolveTriangular(right, Triangle::kUpper, Matrix<Complex128>::Identity(a.rows, a.rows))
+          .Adjoint();
+  for (const int output : {0, 2}) {
+    Matrix<Complex128> vectors = Product(schur->u, output == 0 ? left : right);
+    NormalizeColumns(vectors);
+    item.Write(output, vectors);
+  }
+}
+
+// Around the eigenvalues, it gives the left and the right eigenvectors, or the Schur form and its
+// vectors.
+const Op kEigenvalues =
+    Define(
+        "_Eigenvalues(input: T) -> (left: T, values: T, right: T) where T: complex; "
+        "has_eigenvectors: bool")
+        .Shape([](Inference& c) {
+          BatchShape::OfSquares(c, 0);
+          PackedShapes(c);
+          c.SetShape(2, c.shape(0));
+        })
+        .Kernel([](Call& call) {
+          ForEachItem<Complex128>(call, [](const Item<Complex128>& item) { SchurOfItem(item); });
+        });
+
+}  // namespace
+}  // namespace ab::linalg

@@ -1,0 +1,90 @@
+"""Runs the cases with which JAX tests its primitives, from which StableHLO's test programs come.
+
+jax_harnesses.py record FILE [MOST_OF_A_GROUP]   with any JAX
+jax_harnesses.py check FILE [PATTERN]            with build/python
+"""
+
+import collections
+import fnmatch
+import pickle
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+TOLERANCES = {"float16": 2e-2, "bfloat16": 1e-1, "float64": 1e-9, "complex128": 1e-9}
+# Their results are not unique, and tests/python/test_jax.py checks what they must satisfy.
+AMBIGUOUS = ("eig", "eigh", "svd", "schur", "approx_top_k")
+
+
+def record(path, most=40):
+    import jax
+    from jax._src.internal_test_util import test_harnesses
+    from jax._src.test_util import JaxTestCase  # noqa: F401 (it defines the harnesses' flags)
+
+    jax.config.update("jax_enable_x64", True)
+    groups = collections.defaultdict(list)
+    for harness in test_harnesses.all_harnesses:
+        if harness.filter("cpu"):
+            groups[harness.group_name].append(harness)
+    cases = []
+    for name, group in groups.items():
+        for harness in random.Random(0).sample(group, min(len(group), int(most))):
+            try:
+                inputs = [np.asarray(x) for x in harness.dyn_args_maker(np.random.RandomState(0))]
+                function = jax.jit(harness.dyn_fun)
+                file = bytes(jax.export.export(function)(*inputs).serialize())
+                want = [np.asarray(y) for y in jax.tree.leaves(function(*inputs))]
+            except Exception:
+                continue  # JAX itself cannot do this one on a CPU, or it takes random keys.
+            cases.append((name, harness.fullname, file, inputs, want))
+    Path(path).write_bytes(pickle.dumps(cases))
+
+
+def problem(group, file, inputs, want, scratch):
+    import anabranch
+
+    scratch.write_bytes(file)
+    try:
+        signature = anabranch.load(scratch).signatures["serving_default"]
+        got = signature({f"args_{i}": x for i, x in enumerate(inputs)})
+    except anabranch.Error as error:
+        return str(error)
+    for name, expected in zip(sorted(got, key=lambda n: (len(n), n)), want, strict=True):
+        ours = got[name]
+        if ours.shape != expected.shape:
+            return f"{name} is {ours.shape}, not {expected.shape}"
+        if expected.dtype.kind in "biu":
+            is_near = ours == expected
+        else:
+            tolerance = TOLERANCES.get(expected.dtype.name, 1e-4)
+            ours, expected = ours.astype(complex), expected.astype(complex)
+            size = (
+                np.abs(expected[np.isfinite(expected)]).mean() if np.isfinite(expected).any() else 0
+            )
+            is_near = np.isclose(
+                ours, expected, tolerance, tolerance * size + 1e-37, equal_nan=True
+            )
+        if not is_near.all() and group not in AMBIGUOUS:
+            return f"{name} has {ours[~is_near][:3]}, not {expected[~is_near][:3]}"
+    return None
+
+
+def check(path, pattern="*"):
+    passed = failed = 0
+    with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
+        for group, name, *case in pickle.loads(Path(path).read_bytes()):
+            if not fnmatch.fnmatch(name, pattern):
+                continue
+            why = problem(group, *case, Path(folder, "model"))
+            passed, failed = passed + (why is None), failed + (why is not None)
+            if why:
+                print(f"{name}: {why}", flush=True)
+    print(f"{passed} passed, {failed} failed")
+    sys.exit(failed > 0)
+
+
+if __name__ == "__main__":
+    {"record": record, "check": check}[sys.argv[1]](*sys.argv[2:])
