@@ -49,6 +49,7 @@ def problem(group, file, inputs, want, scratch):
     scratch.write_bytes(file)
     try:
         signature = anabranch.load(scratch).signatures["serving_default"]
+        inputs = [x.astype("f4") if x.dtype.name == "bfloat16" else x for x in inputs]
         got = signature({f"args_{i}": x for i, x in enumerate(inputs)})
     except anabranch.Error as error:
         return str(error)

@@ -6,11 +6,12 @@
 // quantized throughout gives the same results on every CPU.
 #include <algorithm>
 
-#include "compiler/fuse/byte_table.h"
 #include "compiler/fuse/fusions.h"
 #include "compiler/fuse/rounding.h"
+#include "compiler/fuse/sampler.h"
 #include "compute/narrow/kernels.h"
 #include "framework/fused_epilogue.h"
+#include "ops/math/cast.h"
 
 namespace ab::fuse {
 namespace {
@@ -100,19 +101,35 @@ class ByteFusion {
     rounding ? Replace(step, {output, GridOf(*rounding)}) : rewriter_.Replace(step, output);
   }
 
+  // If it rounds a function of one value that has a grid.
+  bool LookUp(const Step& step, const compute::Rounding& rounding) {
+    constexpr int kMostSteps = 32;
+    constexpr int kByteValues = 256;
+    ValueId x = kNoValue;
+    const Tensor exact = Sample(rewriter_, step.inputs[0], kMostSteps, [&](ValueId value) {
+      if (x != kNoValue || !HasGrid(value)) return Tensor();
+      x = value;
+      const compute::ByteGrid grid =
+          twins_.contains(x) ? twins_.at(x).grid : *ByteGridOf(rewriter_, x);
+      Tensor all(DType::kDouble, {kByteValues});
+      for (int byte = 0; double& point : all.values<double>())
+        point = static_cast<float>(byte++ - grid.zero) * grid.scale;
+      return all;
+    });
+    if (!exact || rewriter_.shape(x) != rewriter_.shape(step.inputs[0])) return false;
+    Tensor table(DType::kUInt8, {kByteValues});
+    ToBytes(CastTo(DType::kFloat, exact).data<float>(), kByteValues, rounding,
+            table.data<uint8_t>());
+    Replace(step,
+            {Emit("_MapBytes", {TwinOf(x).bytes, rewriter_.Constant(table)}), GridOf(rounding)});
+    return true;
+  }
+
   void VisitRounding(const Step& step) {
     const std::optional<compute::Rounding> rounding = ByteRoundingOf(step);
     if (!rounding) return;
     const ValueId x = step.inputs[0];
-    const auto grid_of = [&](ValueId value) {
-      const auto twin = twins_.find(value);
-      return twin != twins_.end() ? twin->second.grid : ByteGridOf(rewriter_, value);
-    };
-    if (const std::optional<ByteTable> table = TabulateBytes(rewriter_, x, *rounding, grid_of)) {
-      const ValueId input = TwinOf(table->input).bytes;
-      return Replace(
-          step, {Emit("_MapBytes", {input, rewriter_.Constant(table->bytes)}), GridOf(*rounding)});
-    }
+    if (LookUp(step, *rounding)) return;
     const Step* add = rewriter_.Producer(x);
     if (add == nullptr || !IsAdd(*add) || !rewriter_.shape(x).is_complete() ||
         !std::ranges::all_of(add->inputs, [&](ValueId input) {

@@ -10,11 +10,23 @@ namespace {
 
 // Each may build on those before it.
 constexpr std::array kFusions = {
-    fuse::CancelTransposes,      fuse::FuseDilations,   fuse::FuseRoundings,
-    fuse::FuseRectifiers,        fuse::FuseActivations, fuse::FuseLayerNorms,
-    fuse::FuseAttention,         fuse::FusePoolPadding, fuse::MoveTrainedScales,
-    fuse::FuseEpilogues,         fuse::FuseBytes,       fuse::FuseConvolutionChains,
-    fuse::WidenThinConvolutions, fuse::FuseElementwise,
+    fuse::FuseIdioms,
+    fuse::KeepReducedAxes,
+    fuse::FuseStatistics,
+    fuse::CancelTransposes,
+    fuse::FuseDilations,
+    fuse::FuseRoundings,
+    fuse::FuseRectifiers,
+    fuse::FuseActivations,
+    fuse::FuseLayerNorms,
+    fuse::FuseAttention,
+    fuse::FusePoolPadding,
+    fuse::MoveTrainedScales,
+    fuse::FuseEpilogues,
+    fuse::FuseBytes,
+    fuse::FuseConvolutionChains,
+    fuse::WidenThinConvolutions,
+    fuse::FuseElementwise,
 };
 
 // Fusions take for granted that the shapes are right, and an error should name the model's own op.

@@ -5,6 +5,15 @@
 
 namespace ab::fuse {
 
+// Sigmoid, Relu6 and Erfc from their arithmetic, and nothing for what changes nothing.
+void FuseIdioms(Rewriter& rewriter);
+
+// A reduction of the last axis, and the reshape that brings that back, to one with `keep_dims`.
+void KeepReducedAxes(Rewriter& rewriter);
+
+// Mean and Softmax from their arithmetic.
+void FuseStatistics(Rewriter& rewriter);
+
 // Moves transposes past elementwise steps, and merges those that meet.
 void CancelTransposes(Rewriter& rewriter);
 

@@ -106,21 +106,40 @@ class Norm {
     return is_last ? mean->inputs[0] : kNoValue;
   }
 
+  ValueId RootOf(ValueId square) const {
+    const Step* step = square == kNoValue ? nullptr : rewriter_.Producer(square);
+    const bool squares =
+        step != nullptr &&
+        (step->Is("Square") || (step->Is("Mul") && step->inputs[0] == step->inputs[1]));
+    return squares ? step->inputs[0] : kNoValue;
+  }
+
+  // The variance is the mean of (x - mean)^2, or that of x^2 less mean^2 and perhaps at least zero.
+  void FindOperands(ValueId variance) {
+    if (const ValueId squares = MeanOf(variance); squares != kNoValue) {
+      const Step* difference = RootOf(squares) == kNoValue
+                                   ? rewriter_.Producer(squares, "SquaredDifference")
+                                   : rewriter_.Producer(RootOf(squares), "Sub");
+      if (difference == nullptr) return;
+      x_ = difference->inputs[0];
+      mean_ = difference->inputs[1];
+      return;
+    }
+    if (const Step* relu = rewriter_.Producer(variance, "Relu")) variance = relu->inputs[0];
+    if (const Step* difference = rewriter_.Producer(variance, "Sub")) {
+      x_ = RootOf(MeanOf(difference->inputs[0]));
+      mean_ = RootOf(difference->inputs[1]);
+    }
+  }
+
   bool FindStatistics(const Step& root) {
     const Step* sum = rewriter_.Producer(root.inputs[0]);
     if (sum == nullptr || !IsAdd(*sum)) return false;
     const ValueId constant = sum->inputs[rewriter_.Scalar(sum->inputs[0]) ? 0 : 1];
-    const ValueId squares = MeanOf(OtherInput(*sum, constant));
-    if (!rewriter_.Scalar(constant) || squares == kNoValue) return false;
+    if (!rewriter_.Scalar(constant)) return false;
     epsilon_ = *rewriter_.Scalar(constant);
-
-    const Step* difference = rewriter_.Producer(squares, "SquaredDifference");
-    if (const Step* square = rewriter_.Producer(squares, "Square")) {
-      difference = rewriter_.Producer(square->inputs[0], "Sub");
-    }
-    if (difference == nullptr) return false;
-    x_ = difference->inputs[0];
-    mean_ = difference->inputs[1];
+    FindOperands(OtherInput(*sum, constant));
+    if (x_ == kNoValue || mean_ == kNoValue) return false;
     shape_ = rewriter_.shape(x_);
     return MeanOf(mean_) == x_ && shape_.back() > 0 &&
            rewriter_.shape(constant).rank() <= shape_.rank();

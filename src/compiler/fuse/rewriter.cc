@@ -118,6 +118,12 @@ void Rewriter::Replace(const Step& step, ValueId value) {
   replacements_[&step] = TakeEmitted(step);
 }
 
+void Rewriter::Forward(const Step& step, ValueId value) {
+  const auto further = forwards_.find(value);
+  forwards_[step.outputs[0]] = further == forwards_.end() ? value : further->second;
+  replacements_[&step] = TakeEmitted(step);
+}
+
 void Rewriter::InsertBefore(const Step& step) {
   std::ranges::move(TakeEmitted(step), std::back_inserter(insertions_[&step]));
 }
@@ -141,6 +147,14 @@ bool Rewriter::Commit() {
       steps.push_back(std::move(step));
     }
   }
+  const auto forward = [&](ValueId& id) {
+    if (const auto found = forwards_.find(id); found != forwards_.end()) id = found->second;
+  };
+  for (Step& step : steps) {
+    std::ranges::for_each(step.inputs, forward);
+    forward(step.guard);
+  }
+  std::ranges::for_each(program_.outputs, forward);
   program_.steps = std::move(steps);
   Prune(program_);
   return true;

@@ -50,6 +50,8 @@ class Rewriter {
 
   // The first output of `step` is now `value`, the last one emitted, reshaped if need be.
   void Replace(const Step& step, ValueId value);
+  // Whatever reads the first output of `step` reads `value` instead, which has its shape.
+  void Forward(const Step& step, ValueId value);
   // Puts what was emitted in front of `step`, which stays.
   void InsertBefore(const Step& step);
 
@@ -69,6 +71,7 @@ class Rewriter {
   std::vector<Step> emitted_;
   std::map<const Step*, std::vector<Step>> replacements_;
   std::map<const Step*, std::vector<Step>> insertions_;
+  std::map<ValueId, ValueId> forwards_;
 };
 
 bool IsAdd(const Step& step);
