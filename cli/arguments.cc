@@ -53,7 +53,7 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
   CLI::App& command = *app.add_subcommand(name, help);
   command
       .add_option("MODEL", model.path,
-                  "A SavedModel, a .tflite file, a frozen graph, or a .tar.gz of one")
+                  "A SavedModel, a .tflite file, a JAX export, a frozen graph, or a .tar.gz of one")
       ->type_name("")
       ->required();
   command.add_option("--signature", model.signature, "Default: serving_default, or the only one")
@@ -76,7 +76,19 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
   return command;
 }
 
+void AddDevice(CLI::App& command, ModelArguments& model) {
+  command
+      .add_option_function<std::string>("--pjrt", LoadPjrtPlugin,
+                                        "Load a PJRT plugin, by its file or its wheel's name")
+      ->type_name("PLUGIN");
+  command
+      .add_option("--device", model.options.device,
+                  "Such as CPU or GPU:1. Default: the plugin's first")
+      ->type_name("NAME");
+}
+
 void AddResources(CLI::App& command, ModelArguments& model) {
+  AddDevice(command, model);
   AddCount(command, "--replicas", model.replicas, 1024, "Split the rows over a parallel device");
   AddCount(command, "--threads", model.options.threads, 1024,
            "The most threads, shared by the replicas. Default: all cores");
@@ -131,6 +143,7 @@ void AddInspect(CLI::App& app, InspectArguments& inspect) {
           "Draw the model's own ops")
       ->needs(graph);
   AddShapes(inspecting, inspect.shapes);
+  AddDevice(inspecting, inspect.model);
   inspecting.callback([&] { Inspect(inspect); });
 }
 
@@ -305,10 +318,11 @@ void AddWorker(CLI::App& app, WorkerArguments& worker) {
 
 void AddConvert(CLI::App& app, ConvertArguments& convert) {
   CLI::App& command = AddCommand(
-      app, "convert", "Write a TFLite model or a frozen graph as a SavedModel", convert.model);
-  command.add_option("DIR", convert.output_folder, "The folder to write")
+      app, "convert", "Write a model as a SavedModel, or a signature as StableHLO", convert.model);
+  command.add_option("OUTPUT", convert.output, "The SavedModel's folder, or a .mlir file")
       ->type_name("")
       ->required();
+  AddShapes(command, convert.shapes);
   command.callback([&] { Convert(convert); });
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/terminal.h"
 #include "data/common/json.h"
+#include "data/run/replica_devices.h"
 
 namespace anabranch::cli {
 namespace {
@@ -35,8 +36,9 @@ void Export(const char* variable, const std::string& value) {
   if (!value.empty()) setenv(variable, value.c_str(), 1);
 }
 
-std::vector<std::string> DevicesFor(const Context& context, const ModelArguments& arguments) {
-  if (arguments.cluster.file.empty()) return context.devices();
+std::vector<std::string> DevicesFor(const Context& context, const ModelArguments& arguments,
+                                    const Model& model) {
+  if (arguments.cluster.file.empty()) return data::ReplicaDevices(model, context);
   Export("ANABRANCH_TLS", arguments.cluster.tls_folder);
   Export("ANABRANCH_TIMEOUT", arguments.cluster.timeout);
   return Connect(context, ClusterIn(ReadConfig(arguments.cluster.file), arguments.cluster.file));
@@ -44,9 +46,9 @@ std::vector<std::string> DevicesFor(const Context& context, const ModelArguments
 
 }  // namespace
 
-Placement::Placement(const ModelArguments& arguments)
+Placement::Placement(const ModelArguments& arguments, const Model& model)
     : context({.cpus = arguments.replicas, .threads = arguments.options.threads}),
-      device(context, DevicesFor(context, arguments)) {}
+      device(context, DevicesFor(context, arguments, model)) {}
 
 void Serve(const WorkerArguments& arguments) {
   const Json config = ReadConfig(arguments.cluster.file);

@@ -4,9 +4,9 @@
 
 namespace anabranch::cli {
 
-// The replicas that the arguments ask for: local ones, or the devices of a cluster.
+// The replicas that the arguments ask for: local ones like the model's device, or a cluster's.
 struct Placement {
-  explicit Placement(const ModelArguments& arguments);
+  Placement(const ModelArguments& arguments, const Model& model);
 
   Context context;
   ParallelDevice device;

@@ -86,7 +86,8 @@ struct TrainArguments {
 
 struct ConvertArguments {
   ModelArguments model;
-  std::string output_folder;
+  std::string output;
+  std::vector<std::string> shapes;
 };
 
 struct QuantizeArguments {

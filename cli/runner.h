@@ -17,7 +17,7 @@ class Runner {
       throw BadInput("the signature '{}' has no outputs. Choose a tensor with --fetch.",
                      signature_.name());
     if (arguments.replicas > 1 || !arguments.cluster.file.empty())
-      device_ = Placement(arguments).device;
+      device_ = Placement(arguments, model_).device;
   }
 
   const Model& model() const { return model_; }

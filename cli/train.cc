@@ -88,8 +88,8 @@ FolderLock LockOutputFolder(const TrainArguments& arguments) {
   return folder;
 }
 
-Tuning Prepare(const TrainArguments& arguments, const Placement& placement, bool uses_mpi) {
-  const Model model(arguments.model.path, arguments.model.options);
+Tuning Prepare(const TrainArguments& arguments, const Model& model, const Placement& placement,
+               bool uses_mpi) {
   const Signature signature = model.signature(arguments.model.signature);
   TuneOptions options{arguments.trainer, arguments.has_new_head, arguments.class_weights};
   options.trainer.signature = arguments.model.signature;
@@ -146,8 +146,9 @@ void Train(const TrainArguments& arguments) {
   const bool may_join = !arguments.is_alone && arguments.model.cluster.file.empty();
   const std::optional<int> rank = may_join ? JoinLaunchedProcesses() : std::nullopt;
   fit.writes_checkpoint = rank.value_or(0) == 0;
-  const Placement placement(arguments.model);
-  const Tuning tuning = Prepare(arguments, placement, rank.has_value());
+  const Model model(arguments.model.path, arguments.model.options);
+  const Placement placement(arguments.model, model);
+  const Tuning tuning = Prepare(arguments, model, placement, rank.has_value());
   arguments.input.reading.notes.Finish();
   if (!fit.writes_checkpoint) {
     tuning.Fit(fit);

@@ -19,6 +19,7 @@ FLOORS = {
     "tflite": [],
     "autodiff": [],
     "compiler": [],
+    "pjrt": ["export", "device"],
     "runtime": ["plan", "session", "eager", "model"],
     "stablehlo": [],
     "quantize": [],

@@ -38,6 +38,11 @@ TF_CAPI_EXPORT void AB_SetMemoryLimit(size_t bytes);
 // Zero bytes means the default bound. Whatever is wrong with the folder costs only time.
 TF_CAPI_EXPORT void AB_SetWeightCache(const char* folder, size_t most_bytes);
 
+// Adds the devices of a PJRT plugin, such as GPU:0, to the process. Sessions and models that are
+// made afterwards run on the first. `plugin` is the library's path or the name of an installed
+// wheel, perhaps with options: "xla-cpu-pjrt,cpu_device_count=2". See docs/gpus.md.
+TF_CAPI_EXPORT void AB_LoadPjrtPlugin(const char* plugin, TF_Status* status);
+
 // A tensor of numbers or bools over the caller's memory. Unlike TF_NewTensor it never copies, and
 // needs only the elements' own alignment. `release` may be null. It is called when the library is
 // done, on an error too.

@@ -32,6 +32,9 @@ TF_CAPI_EXPORT void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool k
 // that is faster on this CPU. docs/precision.md has the defaults and the errors.
 TF_CAPI_EXPORT void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
                                                 TF_Status* status);
+// Where it runs: "CPU", or a device of a PJRT plugin such as "GPU:1". The default is the first
+// device of the plugins that are loaded, or else the CPU.
+TF_CAPI_EXPORT void AB_ModelOptionsSetDevice(AB_ModelOptions* options, const char* device);
 // Turns off "fold", "fuse" or "arena", to find out what it does.
 TF_CAPI_EXPORT void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass,
                                                TF_Status* status);
@@ -57,6 +60,9 @@ TF_CAPI_EXPORT void AB_DeleteModel(AB_Model* model);
 
 // The SavedModel's folder or the file that `path` led to. An archive's lasts as long as the model.
 TF_CAPI_EXPORT const char* AB_ModelPath(const AB_Model* model);
+
+// The full name of the device that it runs on.
+TF_CAPI_EXPORT const char* AB_ModelDevice(const AB_Model* model);
 
 // Whether it has layers whose state AB_ModelOptionsSetKeepState keeps.
 TF_CAPI_EXPORT bool AB_ModelHasRecurrentState(const AB_Model* model);
@@ -127,6 +133,13 @@ TF_CAPI_EXPORT void AB_SignatureCheckInputs(const AB_Signature* signature,
 TF_CAPI_EXPORT void AB_SignatureExplain(const AB_Signature* signature,
                                         const char* const* input_names, TF_Tensor* const* inputs,
                                         int num_inputs, TF_Buffer* text, TF_Status* status);
+
+// The signature for inputs of these shapes as StableHLO text, with the weights in it. Its `main`
+// takes the inputs and gives the outputs in the signature's order.
+TF_CAPI_EXPORT void AB_SignatureToStableHlo(const AB_Signature* signature,
+                                            const char* const* input_names,
+                                            TF_Tensor* const* inputs, int num_inputs,
+                                            TF_Buffer* text, TF_Status* status);
 
 // The program that runs for these inputs, in Graphviz's DOT language.
 TF_CAPI_EXPORT void AB_SignatureDraw(const AB_Signature* signature, const char* const* input_names,

@@ -17,7 +17,7 @@ from anabranch._errors import (
 )
 from anabranch._model import Model, Signature, TensorSpec, load, read_checkpoint
 from anabranch._parallel import ParallelDevice
-from anabranch._process import load_plugin, set_memory_limit, set_weight_cache
+from anabranch._process import load_pjrt_plugin, load_plugin, set_memory_limit, set_weight_cache
 from anabranch._tape import GradientTape, Variable
 from anabranch._tensor import Tensor, constant, from_dlpack
 from anabranch._training import DataWarning, Epoch
@@ -43,6 +43,7 @@ __all__ = [
     "constant",
     "from_dlpack",
     "load",
+    "load_pjrt_plugin",
     "load_plugin",
     "ops",
     "read_checkpoint",

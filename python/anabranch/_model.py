@@ -126,10 +126,11 @@ class Model:
         self._native = native
         self.signatures = {each.name: Signature(each) for each in native.signatures()}
         self.variables = _specs(native.variables())
+        self.device = native.device()
         self.has_recurrent_state = native.has_recurrent_state()
         if self.replicas > 1:
             own = _native.Context(self.replicas, self._threads)
-            device = _native.ParallelDevice(own, own.devices())
+            device = _native.ParallelDevice(own, native.replica_devices(own))
             for signature in self.signatures.values():
                 signature._device = device
 
@@ -266,8 +267,9 @@ def load(
     inputs: str | Sequence[str] = (),
     keep_state: bool = False,
     precision: Literal["f32", "bf16", "int8"] | None = None,
+    device: str | None = None,
 ) -> Model:
-    """Loads a SavedModel, a TFLite file, a frozen graph, or a .tar.gz of one.
+    """Loads a SavedModel, a TFLite file, a JAX export, a frozen graph, or a .tar.gz of one.
 
     replicas: how many share out the rows of each call.
     threads: the most that a call uses. Default: all cores.
@@ -278,6 +280,7 @@ def load(
     inputs: tensors of the graph to feed, so that what leads to them does not run.
     keep_state: a TFLite LSTM or RNN goes on from each call to the next, until `reset_state`.
     precision: the numbers in which weights are multiplied. Default: as the file has them.
+    device: such as "CPU" or "GPU:1". Default: the first of `load_pjrt_plugin`, or else the CPU.
     """
     if replicas < 1:
         raise InvalidArgumentError(f"replicas must be at least 1, not {replicas}")
@@ -293,6 +296,7 @@ def load(
         listed(inputs),
         keep_state,
         precision or "",
+        device or "",
     )
     return Model(native, os.fspath(path), replicas, threads or 0)
 

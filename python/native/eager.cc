@@ -121,6 +121,7 @@ void BindEager(py::module_& module) {
              detail::Call(TFE_SetLogicalCpuDevices, context.get(), count, "");
            })
       .def("devices", &Context::devices)
+      .def("accelerators", &Context::accelerators)
       .def("execute", Execute);
   py::class_<Handle>(module, "Handle")
       .def(py::init([](const py::array& array) { return Handle(detail::Copy(FromArray(array))); }))

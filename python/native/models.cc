@@ -1,13 +1,15 @@
 // Models and checkpoints.
 #include <pybind11/stl.h>
 
+#include "data/run/replica_devices.h"
 #include "unlocked.h"
 
 namespace anabranch::python {
 namespace {
 
 Model Load(const std::string& path, Names tags, Names outputs, int threads, bool is_restricted,
-           double timeout, Names inputs, bool keeps_state, std::string precision) {
+           double timeout, Names inputs, bool keeps_state, std::string precision,
+           std::string device) {
   return WithoutGil([&] {
     return Model(path, {std::move(tags),
                         threads,
@@ -18,7 +20,8 @@ Model Load(const std::string& path, Names tags, Names outputs, int threads, bool
                         Unlocked::IsInterrupted,
                         std::move(inputs),
                         keeps_state,
-                        std::move(precision)});
+                        std::move(precision),
+                        std::move(device)});
   });
 }
 
@@ -51,6 +54,8 @@ void BindModels(py::module_& module) {
       });
   py::class_<Model>(module, "Model")
       .def(py::init(&Load))
+      .def("device", &Model::device)
+      .def("replica_devices", data::ReplicaDevices)
       .def("signature", &Model::signature)
       .def("signatures", &Model::signatures)
       .def("has_recurrent_state", &Model::has_recurrent_state)

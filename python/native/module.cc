@@ -34,6 +34,7 @@ PYBIND11_MODULE(_native, module) {
   BindTraining(module);
   module.def("version", AB_Version);
   module.def("load_plugin", LoadPlugin);
+  module.def("load_pjrt_plugin", LoadPjrtPlugin);
   module.def("set_memory_limit", AB_SetMemoryLimit);
   module.def("set_weight_cache", [](const std::string& folder, size_t size) {
     AB_SetWeightCache(folder.c_str(), size);

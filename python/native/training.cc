@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "data/formats/open.h"
+#include "data/run/replica_devices.h"
 #include "data/run/scores.h"
 #include "data/tune/history.h"
 #include "data/tune/tuning.h"
@@ -65,7 +66,7 @@ Tuned FitModel(const Model& model, const Examples& training,
     held_out = ToMaterial(signature, validation->first, validation->second, how.reading);
   return WithoutGil([&] {
     const Context context({replicas, threads});
-    const ParallelDevice device(context);
+    const ParallelDevice device(context, data::ReplicaDevices(model, context));
     const data::Tuning tuning(model, context, device, std::move(rows), std::move(held_out), how);
     how.reading.notes.Finish();
     FitProgress end = tuning.Fit(options);

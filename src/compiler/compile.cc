@@ -50,6 +50,11 @@ Program Specialise(const Program& bound, std::span<const Shape> shapes,
   } while (FindReshapedVariables(program, reshaped));
   Prune(program);
   options.Show("specialise", program);
+  if (options.offload) {
+    options.offload(program);
+    Prune(program);
+    options.Show("offload", program);
+  }
   if (options.fuse) {
     Fuse(program, options.precision.value_or(Precision::kExactInt8));
     options.Show("fuse", program);

@@ -3,6 +3,7 @@
 //   lower       once for each set of feeds and fetches     lower.h
 //   bind        again when a folded variable changes       variables.h, share.h
 //   specialise  for each set of input shapes               fold.h
+//   offload     if it is for an accelerator                pjrt/device/offload.h
 //   fuse                                                   fuse/
 //   arena                                                  arena.h, when the plan is made
 #pragma once
@@ -25,6 +26,8 @@ struct CompileOptions {
   std::optional<Precision> precision{};  // Unless set, kExactInt8.
   // If set, it is shown the program after each stage.
   std::function<void(std::string_view stage, const Program&)> observe{};
+  // If set, it gives steps to another device, before those that are left are fused.
+  std::function<void(Program&)> offload{};
 
   // By the name of its flag above. Throws INVALID_ARGUMENT.
   void Disable(std::string_view pass);

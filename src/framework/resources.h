@@ -15,6 +15,10 @@
 
 namespace ab {
 
+namespace pjrt {
+class Device;
+}  // namespace pjrt
+
 class Resource : public Object {
  public:
   // What a replica of the model gets in place of this resource. Null: they share it.
@@ -63,7 +67,8 @@ class Resources : public std::enable_shared_from_this<Resources> {
   static constexpr size_t kPlanBytes = size_t{64} << 20;
   const std::shared_ptr<Cache> plans = std::make_shared<Cache>(kPlanBytes);
 
-  Origin origin;  // Set in the resources that all devices share.
+  const pjrt::Device* accelerator = nullptr;  // Where its plans and ops run. Null: on the CPU.
+  Origin origin;                              // Set in the resources that all devices share.
 
  private:
   std::shared_ptr<Resource> FindOrCreateAny(std::string_view container, std::string_view name,

@@ -35,6 +35,11 @@ class Variable final : public Resource {
   void Assign(const Tensor& value);
   // Lets `change` write to the elements, with the variable locked. Throws as Read does.
   void Update(DType dtype, FunctionRef<void(Tensor&)> change);
+  // Takes the same elements in another device's memory, which is no write.
+  void Relocate(const Tensor& same) {
+    const std::lock_guard lock(mutex_);
+    value_ = same;
+  }
   // Drops the value. False if there was none.
   bool Destroy();
 

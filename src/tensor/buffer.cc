@@ -58,6 +58,12 @@ std::string_view Buffer::SourceName(size_t bytes) const {
   return shelf.source.name;
 }
 
+std::shared_ptr<const void> Buffer::Twin(DType type, int64_t count) const {
+  const Shelf& shelf = *header_->shelf;
+  return shelf.is_read || type != header_->type || count != header_->count ? nullptr
+                                                                           : shelf.source.twin;
+}
+
 void Buffer::Unshelve() const {
   Shelf& shelf = *header_->shelf;
   if (shelf.is_read.load(std::memory_order_acquire)) return;

@@ -55,14 +55,16 @@ class Buffer {
   using Fill = std::function<void(std::span<std::byte>)>;
   struct Source {
     Fill fill;
-    std::shared_ptr<void> memory{};  // Where the elements go. If null, it is allocated.
-    std::string name{};              // If any, no other elements have it, in any process.
+    std::shared_ptr<void> memory{};      // Where the elements go. If null, it is allocated.
+    std::string name{};                  // If any, no other elements have it, in any process.
+    std::shared_ptr<const void> twin{};  // If any, the elements on another device.
   };
   static Buffer Defer(DType type, int64_t count, Source source);
   void AllowShelving() const;
   void Shelve(size_t bytes, FunctionRef<Restore()> copy) const;
   void Unshelve() const;
   std::string_view SourceName(size_t bytes) const;
+  std::shared_ptr<const void> Twin(DType type, int64_t count) const;
 
  private:
   struct Shelf;

@@ -158,6 +158,10 @@ class Tensor {
   std::string_view source_name() const {
     return may_be_shelved_ ? buffer_.SourceName(byte_size()) : std::string_view();
   }
+  // Its Source's, on the same terms.
+  std::shared_ptr<const void> twin() const {
+    return may_be_shelved_ ? buffer_.Twin(dtype_, size_) : nullptr;
+  }
 
   // Becomes no tensor.
   void Reset() {

@@ -29,15 +29,9 @@ class Context {
   }
 
   // The CPU devices' full names.
-  std::vector<std::string> devices() const {
-    const detail::Owned<TF_DeviceList, TF_DeleteDeviceList> list(
-        detail::Call(TFE_ContextListDevices, get()));
-    std::vector<std::string> names;
-    for (int i = 0; i < TF_DeviceListCount(list.get()); ++i) {
-      names.emplace_back(detail::Call(TF_DeviceListName, list.get(), i));
-    }
-    return names;
-  }
+  std::vector<std::string> devices() const { return ListDevices(true); }
+  // Those of the PJRT plugins that are loaded.
+  std::vector<std::string> accelerators() const { return ListDevices(false); }
 
   // Both make the signature a function, and return its name. Link's goes with the model, and Add's
   // may outlive it. See AB_ContextLinkSignature.
@@ -54,6 +48,17 @@ class Context {
   TFE_Context* get() const { return context_.get(); }
 
  private:
+  std::vector<std::string> ListDevices(bool are_cpus) const {
+    const detail::Owned<TF_DeviceList, TF_DeleteDeviceList> list(
+        detail::Call(TFE_ContextListDevices, get()));
+    std::vector<std::string> names;
+    for (int i = 0; i < TF_DeviceListCount(list.get()); ++i) {
+      if ((std::string(detail::Call(TF_DeviceListType, list.get(), i)) == "CPU") == are_cpus)
+        names.emplace_back(detail::Call(TF_DeviceListName, list.get(), i));
+    }
+    return names;
+  }
+
   std::shared_ptr<TFE_Context> context_;
 };
 

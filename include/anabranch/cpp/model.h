@@ -115,6 +115,13 @@ class Signature {
                                feeds.count);
   }
 
+  // As StableHLO text, for inputs of these shapes.
+  std::string ToStableHlo(const NamedTensors& inputs) const {
+    const detail::Feeds feeds(inputs);
+    return detail::CallForText(AB_SignatureToStableHlo, get(), feeds.names.data(),
+                               feeds.tensors.data(), feeds.count);
+  }
+
   // The program that runs for these inputs, in Graphviz's DOT language.
   std::string Draw(const NamedTensors& inputs) const {
     const detail::Feeds feeds(inputs);
@@ -160,6 +167,7 @@ struct ModelOptions {
   std::vector<std::string> inputs{};
   bool keeps_state = false;
   std::string precision{};
+  std::string device{};
 };
 
 // A SavedModel, a TFLite model or a frozen graph. Copies are the same model.
@@ -177,6 +185,7 @@ class Model {
     for (const std::string& name : options.outputs) AB_ModelOptionsAddOutput(chosen, name.c_str());
     for (const std::string& name : options.inputs) AB_ModelOptionsAddInput(chosen, name.c_str());
     AB_ModelOptionsSetKeepState(chosen, options.keeps_state);
+    AB_ModelOptionsSetDevice(chosen, options.device.c_str());
     if (!options.precision.empty())
       detail::Call(AB_ModelOptionsSetPrecision, chosen, options.precision.c_str());
     for (const std::string& pass : options.disabled_passes) {
@@ -189,6 +198,7 @@ class Model {
   static Model Adopt(AB_Model* model) { return {model, AB_DeleteModel}; }
 
   std::string path() const { return AB_ModelPath(get()); }
+  std::string device() const { return AB_ModelDevice(get()); }
   bool has_recurrent_state() const { return AB_ModelHasRecurrentState(get()); }
   void ResetState() const { detail::Call(AB_ModelResetState, get()); }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "anabranch/c_api.h"
 #include "anabranch/cpp/error.h"
 #include "tensorflow/c/c_api_experimental.h"
 
@@ -12,6 +13,11 @@ inline void LoadPlugin(const std::string& path) {
   // Without a slash, the loader would search the system's folders and not the current one.
   const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
   TF_DeletePluggableDeviceLibraryHandle(detail::Call(TF_LoadPluggableDeviceLibrary, file.c_str()));
+}
+
+// See AB_LoadPjrtPlugin.
+inline void LoadPjrtPlugin(const std::string& plugin) {
+  detail::Call(AB_LoadPjrtPlugin, plugin.c_str());
 }
 
 }  // namespace anabranch

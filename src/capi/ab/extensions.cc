@@ -9,6 +9,7 @@
 #include "format/bytes/crc32c.h"
 #include "format/cache/weight_cache.h"
 #include "format/media/npy.h"
+#include "pjrt/device/plugins.h"
 
 using namespace ab;
 using namespace ab::capi;
@@ -43,6 +44,10 @@ void AB_SetMemoryLimit(size_t bytes) { SetMemoryLimit(bytes); }
 
 void AB_SetWeightCache(const char* folder, size_t most_bytes) {
   Guard(nullptr, [&] { WeightCache::SetCurrent(std::string(Text(folder)), most_bytes); });
+}
+
+void AB_LoadPjrtPlugin(const char* plugin, TF_Status* status) {
+  Guard(status, [&] { pjrt::LoadPlugin(std::string(Text(plugin))); });
 }
 
 TF_Tensor* AB_NewTensorOver(TF_DataType c_type, const int64_t* dims, int num_dims, void* data,

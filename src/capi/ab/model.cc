@@ -52,6 +52,10 @@ void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision
   });
 }
 
+void AB_ModelOptionsSetDevice(AB_ModelOptions* options, const char* device) {
+  Guard(nullptr, [&] { options->config.device = Text(device); });
+}
+
 void AB_ModelOptionsDisablePass(AB_ModelOptions* options, const char* pass, TF_Status* status) {
   Guard(status, [&] { NotNull(options, "`options`").compile.Disable(Text(pass)); });
 }
@@ -86,6 +90,10 @@ void AB_DeleteModel(AB_Model* model) {
 }
 
 const char* AB_ModelPath(const AB_Model* model) { return model->model.source().path.c_str(); }
+
+const char* AB_ModelDevice(const AB_Model* model) {
+  return model->model.session().device().text().c_str();
+}
 
 bool AB_ModelHasRecurrentState(const AB_Model* model) { return model->model.has_recurrent_state(); }
 
@@ -186,6 +194,16 @@ void AB_SignatureExplain(const AB_Signature* signature, const char* const* input
   Guard(status, [&] {
     const Model& model = NotNull(signature, "the signature").model;
     Fill(text, model.Explain(signature->signature, NamedInputs(input_names, inputs, num_inputs)));
+  });
+}
+
+void AB_SignatureToStableHlo(const AB_Signature* signature, const char* const* input_names,
+                             TF_Tensor* const* inputs, int num_inputs, TF_Buffer* text,
+                             TF_Status* status) {
+  Guard(status, [&] {
+    const Model& model = NotNull(signature, "the signature").model;
+    Fill(text,
+         model.ToStableHlo(signature->signature, NamedInputs(input_names, inputs, num_inputs)));
   });
 }
 

@@ -47,6 +47,7 @@ void TFE_DeleteContext(TFE_Context* context) { delete context; }
 TF_DeviceList* TFE_ContextListDevices(TFE_Context* context, TF_Status* status) {
   return Guard(status, [&] {
     auto list = std::make_unique<TF_DeviceList>();
+    Unwrap(context).AddAccelerators();
     for (const Context::Device& device : Unwrap(context).devices()) {
       if (device.custom == nullptr) list->devices.push_back(device.name);
     }

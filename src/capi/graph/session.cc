@@ -7,6 +7,7 @@
 #include "capi/graph/types.h"
 #include "format/proto/messages.h"
 #include "runtime/model/restore.h"
+#include "runtime/session/accelerators.h"
 #include "runtime/session/partial_run.h"
 #include "tensorflow/c/c_api_experimental.h"
 
@@ -251,6 +252,8 @@ TF_DeviceList* TF_SessionListDevices(TF_Session* session, TF_Status* status) {
     for (int i = 0; i < std::max(SessionOf(session).config().cpu_devices, 1); ++i) {
       list->devices.push_back(&DeviceName::LocalCpu(i));
     }
+    for (const Accelerator& accelerator : Accelerators(SessionOf(session).config().allows_gpus))
+      list->devices.push_back(accelerator.name);
     return list.release();
   });
 }

@@ -5,6 +5,7 @@
 #include "base/module.h"
 #include "capi/plugin/plugin.h"
 #include "format/proto/graph_def.h"
+#include "pjrt/device/plugins.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 using namespace ab;
@@ -58,10 +59,15 @@ TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
       });
 
   void* handle = OpenLibrary(path);
+  if (is_pluggable && dlsym(handle, "GetPjrtApi") != nullptr) {
+    pjrt::LoadPlugin(path);
+    return new TF_Library;
+  }
   LoadedLibrary& library = libraries[handle];
   if (is_pluggable &&
       (dlsym(handle, "SE_InitPlugin") != nullptr || dlsym(handle, "TFNPD_InitPlugin") != nullptr))
-    throw Unimplemented("it adds a kind of device, and only CPUs are supported");
+    throw Unimplemented(
+        "it adds a kind of device through StreamExecutor. Take the device's PJRT plugin.");
   // A library that registers kernels as it loads may well do so by calling this function itself.
   void* init_kernel = dlsym(handle, "TF_InitKernel");
   if (!std::exchange(library.has_kernels, true) && init_kernel != nullptr &&

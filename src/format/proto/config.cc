@@ -34,6 +34,9 @@ Config ParseConfig(std::string_view bytes) try {
         FindField(field.bytes, config_field::kKey) == "CPU") {
       config.cpu_devices = DeviceCount(field.bytes);
     }
+    if (field.IsBytes(config_field::kDeviceCount) &&
+        FindField(field.bytes, config_field::kKey) == "GPU")
+      config.allows_gpus = DeviceCount(field.bytes) != 0;
     if (field.IsVarint(config_field::kIntraOpThreads))
       config.intra_op_threads = static_cast<int>(field.varint);
     if (field.IsVarint(config_field::kOperationTimeout))
@@ -49,6 +52,7 @@ void MergeConfig(std::string_view bytes, Config& config) {
   config.intra_op_threads =
       parsed.intra_op_threads > 0 ? parsed.intra_op_threads : config.own_threads;
   config.cpu_devices = parsed.cpu_devices;
+  config.allows_gpus = parsed.allows_gpus;
   config.timeout_ms = parsed.timeout_ms;
   config.bytes = std::move(parsed.bytes);
 }

@@ -14,10 +14,12 @@ struct Config {
   int cpu_devices = 1;       // device_count["CPU"].
   int64_t timeout_ms = 0;    // operation_timeout_in_ms. Zero: none.
   std::string bytes{};       // The whole message.
+  bool allows_gpus = true;   // device_count["GPU"] is not zero.
 
   // These are ours.
   int own_threads = 0;         // What intra_op_threads is unless the message sets it.
   bool is_restricted = false;  // A model may read only inside its own folder, and write nowhere.
+  std::string device{};  // Where a session runs. Empty: on the first accelerator, if there is one.
   std::function<bool()> is_interrupted{};  // Asked between the steps of a run.
 
   void SetThreads(int threads) { intra_op_threads = own_threads = threads; }

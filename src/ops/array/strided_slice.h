@@ -40,17 +40,19 @@ class StridedSlice {
   // Writes `value`, broadcast to shape(), over the slice of `target`.
   void Assign(const Tensor& value, Tensor& target) const;
 
- private:
   struct Range {
     int64_t begin = 0;
     int64_t count = kUnknown;
     int64_t step = 1;
   };
+  // One for each axis of the input.
+  std::span<const Range> ranges() const { return ranges_; }
 
+ private:
   void AddOutputAxis(const Range& range);
 
   Shape input_;
-  SmallVector<Range, 6> ranges_;  // One for each axis of the input.
+  SmallVector<Range, 6> ranges_;
   Shape shape_;
   Dims sources_;  // For each axis of the result, that of the input, or -1 if it is new.
 };

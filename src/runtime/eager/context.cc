@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "runtime/session/accelerators.h"
 #include "runtime/session/thread_config.h"
 
 namespace ab {
@@ -12,6 +13,7 @@ namespace ab {
 Context::Context(const Config& config, bool is_async, FileAccess files)
     : thread_limit_(ConfiguredThreads(config)),
       files_(std::move(files)),
+      allows_gpus_(config.allows_gpus),
       default_queue_(std::make_shared<OpQueue>(is_async)),
       may_be_async_(is_async) {
   devices_ = device_lists_.emplace_back(std::make_unique<const std::vector<Device>>()).get();
@@ -45,6 +47,8 @@ const Context::Device& Context::GetDevice(const DeviceName& name) const {
       own != nullptr && name.SameTask(*own) && !name.SameTask(DeviceName::Host())) {
     return GetDevice(DeviceName::LocalCpu(name.index().value_or(0)));
   }
+  AddAccelerators();
+  if (&devices() != &all) return GetDevice(name);
   if (soft_placement_) return all.front();
   std::vector<std::string> names;
   names.reserve(all.size());
@@ -93,14 +97,30 @@ void Context::AddCpus(int count) {
   Require(count <= kMostCpus, "a context has at most {} CPU devices, not {}", kMostCpus, count);
   const std::lock_guard lock(mutex_);
   std::vector<Device> list = devices();
-  for (auto i = std::ssize(list) - std::ranges::count(list, nullptr, &Device::resources); i < count;
-       ++i) {
+  const auto is_cpu = [](const Device& d) {
+    return d.resources && d.resources->accelerator == nullptr;
+  };
+  for (auto i = std::ranges::count_if(list, is_cpu); i < count; ++i) {
     list.push_back({&DeviceName::LocalCpu(static_cast<int>(i)), std::make_shared<Resources>()});
   }
   Publish(std::move(list));
 }
 
-void Context::Publish(std::vector<Device> list) {
+void Context::AddAccelerators() const {
+  const std::vector<Accelerator> loaded = Accelerators(allows_gpus_);
+  const std::lock_guard lock(mutex_);
+  std::vector<Device> list = devices();
+  for (const auto& [name, device] : loaded) {
+    if (std::ranges::count(list, name, &Device::name) == 0)
+      list.emplace_back(Device{name, std::make_shared<Resources>()}).resources->accelerator =
+          device;
+  }
+  if (list.size() == devices().size()) return;
+  has_accelerators_ = true;
+  Publish(std::move(list));
+}
+
+void Context::Publish(std::vector<Device> list) const {
   device_lists_.push_back(std::make_unique<const std::vector<Device>>(std::move(list)));
   devices_.store(device_lists_.back().get(), std::memory_order_release);
 }

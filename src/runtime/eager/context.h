@@ -21,7 +21,8 @@ namespace ab {
 // Devices, functions and queues. Any thread may call anything.
 class Context {
  public:
-  // A logical CPU, which has its own variables, a custom device, or a remote one.
+  // A logical CPU or an accelerator, which have their own variables, a custom device, or a remote
+  // one.
   struct Device {
     const DeviceName* name;
     std::shared_ptr<Resources> resources{};
@@ -70,6 +71,8 @@ class Context {
   void SetRemoteDevices(const Remotes& remotes, const std::string& own_task);
   // Adds logical CPUs until there are `count`.
   void AddCpus(int count);
+  // Adds the devices of the PJRT plugins that have been loaded since.
+  void AddAccelerators() const;
   // Whether an op placed on a device that is not there runs on CPU:0.
   void set_soft_placement(bool enabled) { soft_placement_ = enabled; }
 
@@ -92,18 +95,20 @@ class Context {
   Handles Enqueue(const Operation& operation, int most_outputs, OpQueue& queue);
   Environment EnvironmentFor(const Operation& operation, const Device& device);
   Handles Run(const Operation& operation, const Device& device, int most_outputs);
-  void Publish(std::vector<Device> list);
+  void Publish(std::vector<Device> list) const;
 
   const int thread_limit_;
   const FileAccess files_;
+  const bool allows_gpus_;
   std::atomic<bool> soft_placement_{false};
   Resources shared_resources_;
   FunctionTable functions_;
 
-  Mutex mutex_;
+  mutable Mutex mutex_;
   // Readers take no lock: a change makes a new list, and the old ones stay until the end.
-  std::vector<std::unique_ptr<const std::vector<Device>>> device_lists_;
-  std::atomic<const std::vector<Device>*> devices_{nullptr};
+  mutable std::vector<std::unique_ptr<const std::vector<Device>>> device_lists_;
+  mutable std::atomic<const std::vector<Device>*> devices_{nullptr};
+  mutable std::atomic<bool> has_accelerators_{false};
   std::vector<std::shared_ptr<CustomDevice>> custom_devices_;
   std::atomic<const DeviceName*> own_task_{nullptr};
   // Whether there have ever been remote devices or packed tensors.

@@ -4,6 +4,8 @@
 #include "base/cpu.h"
 #include "base/threads.h"
 #include "compiler/lower.h"
+#include "pjrt/device/client.h"
+#include "pjrt/device/single_op.h"
 #include "runtime/eager/context.h"
 #include "runtime/eager/op_cache.h"
 #include "runtime/eager/packed.h"
@@ -55,6 +57,7 @@ Handles Context::ExecuteNow(const Operation& operation, int most_outputs) {
 Handles Context::Dispatch(const Operation& operation, int most_outputs, OpQueue* queue) {
   // Most ops have only plain, local tensors, and need no more thought.
   if (queue == nullptr && !spans_devices_.load(std::memory_order_relaxed) &&
+      !has_accelerators_.load(std::memory_order_relaxed) &&
       std::ranges::all_of(operation.inputs(), &Handle::goes_anywhere)) {
     const Device& device = operation.device() ? GetDevice(*operation.device()) : devices().front();
     if (device.custom == nullptr) return Run(operation, device, most_outputs);
@@ -162,16 +165,28 @@ void Context::RunKernel(const Operation& operation, std::span<Handle* const> inp
     results.push_back(nullptr);
     outputs.push_back(Handle::Blank(fact.dtype, *device.name, results.back()));
   }
+  if (const pjrt::Device* accelerator = device.resources->accelerator) [[unlikely]] {
+    if (pjrt::TryRun(*accelerator, prepared.instance(), operands, results)) return;
+  }
   prepared.Run(operands, results, environment);
 }
 
-// An op goes where its resources are, whatever was asked for.
+// An op goes where its resources are, whatever was asked for. One that was not placed stays on its
+// inputs' accelerator.
 const Context::Device& Context::Place(const Operation& operation) const {
   const DeviceName* name = operation.device();
   for (const Handle* input : operation.inputs()) {
     if (input->dtype() == DType::kResource && !IsPacked(*input)) return GetDevice(input->device());
   }
-  return name == nullptr ? devices().front() : GetDevice(*name);
+  if (name != nullptr) return GetDevice(*name);
+  for (const Handle* input : operation.inputs()) {
+    if (!has_accelerators_.load(std::memory_order_relaxed)) break;
+    const std::vector<Device>& all = devices();
+    const auto holder = std::ranges::find(all, &input->device(), &Device::name);
+    if (holder != all.end() && holder->resources && holder->resources->accelerator != nullptr)
+      return *holder;
+  }
+  return devices().front();
 }
 
 CustomDevice* Context::PlaceOnCustomDevice(const Operation& operation) const {
@@ -220,7 +235,11 @@ HandlePtr Context::CopyToDevice(Handle& tensor, const DeviceName& target) {
   if (device.custom != nullptr) return device.custom->CopyOnto(*this, tensor);
   if (IsPacked(tensor)) return CopyToDevice(ComponentOn(tensor, *device.name), target);
   if (device.remote != nullptr) return device.remote->CopyOnto(*this, tensor);
-  if (tensor.custom() == nullptr) return Handle::Of(tensor.tensor(), *device.name);
+  if (tensor.custom() == nullptr) {
+    const pjrt::Device* accelerator = device.resources->accelerator;
+    return Handle::Of(accelerator ? accelerator->Hold(tensor.tensor()) : tensor.tensor(),
+                      *device.name);
+  }
   Require(&tensor.device() != &DeviceName::Traced(),
           "a traced tensor has no value. Return it from the function, and call that.");
   CustomDevice* source = FindCustomDevice(tensor.device());

@@ -64,7 +64,9 @@ std::shared_ptr<ModelMirror> Mirrors::On(Resources& device) {
     mirror = found->second.mirror.lock();
   if (!mirror) {
     mirror = device.FindOrCreate<ModelMirror>(kMirrorContainer, name_, [&] {
-      return std::make_shared<ModelMirror>(*session_->resources());
+      auto made = std::make_shared<ModelMirror>(*session_->resources());
+      made->resources().accelerator = device.accelerator;
+      return made;
     });
     std::erase_if(places_, [](const auto& entry) { return entry.second.mirror.expired(); });
     places_[&device] = {device.weak_from_this(), mirror};

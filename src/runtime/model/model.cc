@@ -9,6 +9,7 @@
 #include "compiler/draw.h"
 #include "framework/variable.h"
 #include "graph/import.h"
+#include "pjrt/export/export.h"
 #include "runtime/model/exported_module.h"
 #include "runtime/model/function.h"
 #include "runtime/model/restore.h"
@@ -220,6 +221,15 @@ std::string Model::Explain(const ModelSignature& signature,
   return session_->Examine({feeds.tensors, TensorsOf(signature.outputs)}, feeds.values,
                            [&](const CompiledProgram& compiled, const Environment& environment) {
                              return compiled.Explain(feeds.values, environment);
+                           });
+}
+
+std::string Model::ToStableHlo(const ModelSignature& signature,
+                               std::span<const NamedInput> inputs) const {
+  const Feeds feeds = FeedsOf(signature, inputs);
+  return session_->Examine({feeds.tensors, TensorsOf(signature.outputs)}, feeds.values,
+                           [&](const CompiledProgram& compiled, const Environment& environment) {
+                             return pjrt::ToStableHlo(compiled.Unfused(feeds.values, environment));
                            });
 }
 

@@ -76,6 +76,8 @@ class Model {
                           std::span<const std::string_view> outputs, Profile* profile) const;
   std::string Explain(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
   std::string Draw(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
+  std::string ToStableHlo(const ModelSignature& signature,
+                          std::span<const NamedInput> inputs) const;
 
   // The signature as an eager function (function.h), under a name that no other has. The model
   // keeps it.

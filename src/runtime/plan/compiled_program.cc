@@ -9,6 +9,7 @@
 #include "base/threads.h"
 #include "compiler/arena.h"
 #include "compiler/share.h"
+#include "pjrt/device/offload.h"
 
 namespace ab {
 namespace {
@@ -40,6 +41,12 @@ std::vector<Shape> ShapesOf(std::span<const Tensor> tensors) {
   std::vector<Shape> shapes(tensors.size());
   std::ranges::transform(tensors, shapes.begin(), &Tensor::shape);
   return shapes;
+}
+
+CompileOptions OptionsOn(const Resources& resources, CompileOptions options) {
+  if (const pjrt::Device* device = resources.accelerator)
+    options.offload = [device](Program& program) { pjrt::Offload(program, *device); };
+  return AsOptimizersAllow(std::move(options));
 }
 
 }  // namespace
@@ -102,7 +109,7 @@ struct CompiledProgram::Binding : Cache::Item {
 CompiledProgram::CompiledProgram(Program lowered, CompileOptions options,
                                  const Resources& resources)
     : lowered_(std::move(lowered)),
-      options_(AsOptimizersAllow(std::move(options))),
+      options_(OptionsOn(resources, std::move(options))),
       cache_(resources.plans) {}
 
 CompiledProgram::~CompiledProgram() = default;
@@ -212,6 +219,10 @@ void CompiledProgram::Bind(Binding& binding, Inputs inputs, const Environment& e
 
 Program CompiledProgram::Specialised(Inputs inputs, const Environment& environment) const {
   return Specialised(inputs, environment, options_);
+}
+
+Program CompiledProgram::Unfused(Inputs inputs, const Environment& environment) const {
+  return Specialised(inputs, environment, {.fuse = false});
 }
 
 Program CompiledProgram::Specialised(Inputs inputs, const Environment& environment,

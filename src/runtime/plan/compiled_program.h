@@ -30,6 +30,8 @@ class CompiledProgram {
 
   // The program that would run for these inputs.
   Program Specialised(std::span<const Tensor> inputs, const Environment& environment) const;
+  // The same in the model's own ops, for no device in particular.
+  Program Unfused(std::span<const Tensor> inputs, const Environment& environment) const;
 
   const Program& lowered() const { return lowered_; }
 

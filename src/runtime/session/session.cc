@@ -94,6 +94,7 @@ Session::Session(std::shared_ptr<Graph> graph, const Config& config, CompileOpti
       thread_limit_(ConfiguredThreads(config)),
       files_(FilesOf(config, folder_)) {
   if (!compile_options_.precision) compile_options_.precision = PrecisionOfEnvironment();
+  resources_->accelerator = accelerator_.device;
   resources_->origin = {config.bytes,
                         [library = graph_->functions()] { return library->Serialize(); }};
 }

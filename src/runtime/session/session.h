@@ -10,6 +10,7 @@
 #include "framework/resources.h"
 #include "graph/graph.h"
 #include "runtime/plan/compiled_program.h"
+#include "runtime/session/accelerators.h"
 
 namespace ab {
 
@@ -68,6 +69,7 @@ class Session {
   void set_default_precision(Precision precision) {
     compile_options_.precision = compile_options_.precision.value_or(precision);
   }
+  const DeviceName& device() const { return *accelerator_.name; }
   int thread_limit() const { return thread_limit_; }
   // Throws CANCELLED once the session is closed.
   std::shared_ptr<Resources> resources();
@@ -82,6 +84,7 @@ class Session {
   const Config config_;
   CompileOptions compile_options_;
   const int thread_limit_;
+  const Accelerator accelerator_ = ChooseAccelerator(config_);
   Cancellation closed_{config_.is_interrupted};
   std::string folder_;
   FileAccess files_;
