@@ -34,6 +34,20 @@ Use UseBy(const Step& step) {
   return step.instance->op->effect == Effect::kReads ? Use::kRead : Use::kWritten;
 }
 
+// For each value, the variable that it is an unchanged reading of, or null.
+std::vector<std::shared_ptr<const Variable>> ReadValues(const Program& program) {
+  std::vector<std::shared_ptr<const Variable>> sources(program.values.size());
+  for (const Step& step : program.steps) {
+    if (step.Is("ReadVariableOp")) {
+      sources[step.outputs[0]] = VariableOf(program.values[step.inputs[0]].value);
+    } else if (step.Is("Identity") || step.Is("EnsureShape")) {
+      sources[step.outputs[0]] = sources[step.inputs[0]];
+    }
+  }
+  return sources;
+}
+
+// To give a variable its own value counts as a read. Keras on JAX does so with all its state.
 Uses FindUses(const Program& whole) {
   Uses uses;
   bool writes_unknown_handle = false;
@@ -45,8 +59,11 @@ Uses FindUses(const Program& whole) {
         writes_unknown_handle = true;
       }
     };
+    const auto sources = ReadValues(program);
     for (const Step& step : program.steps) {
-      for (const ValueId input : step.inputs) note(input, UseBy(step));
+      const bool restores = step.Is("AssignVariableOp") && sources[step.inputs[1]] &&
+                            sources[step.inputs[1]] == VariableOf(program.values[step.inputs[0]].value);
+      for (const ValueId input : step.inputs) note(input, restores ? Use::kRead : UseBy(step));
     }
     if (&program == &whole) return;
     for (const ValueId output : program.outputs) note(output, Use::kEscapes);
@@ -71,6 +88,17 @@ std::vector<Tensor> NamedHandle(const InstancePtr& instance, const Environment& 
   std::vector<Tensor> handle = RunOnce(instance, {}, environment);
   if (!Identical(handle.front(), RunOnce(instance, {}, environment).front())) handle.clear();
   return handle;
+}
+
+// All that a folded variable is ever assigned is its own value. Where that has not become a
+// constant, a check on its way fails, and must stay.
+void DropSelfAssignments(Program& whole, const std::set<const Variable*>& folded) {
+  ForEachProgram(whole, [&](Program& program) {
+    std::erase_if(program.steps, [&](const Step& step) {
+      return step.Is("AssignVariableOp") && program.IsConstant(step.inputs[1]) &&
+             folded.contains(VariableOf(program.values[step.inputs[0]].value).get());
+    });
+  });
 }
 
 void SetContents(Program& whole, FunctionRef<void(const Variable&, Fact&)> set) {
@@ -122,6 +150,7 @@ std::vector<Assumption> BindVariables(Program& program, const Environment& envir
       return RunOnce(instance, std::move(inputs), environment);
     };
     Fold(program, options);
+    DropSelfAssignments(program, folded);
     Prune(program);
   }
   SetContents(program, [&](const Variable& v, Fact& handle) { handle.contents = contents[&v]; });
