@@ -34,7 +34,14 @@ struct Epilogue {
 std::optional<Head> AsDense(const Rewriter& rewriter, const Step& step) {
   const std::optional<Contraction> product = AsContraction(rewriter, step);
   if (!product) return {};
-  const auto& [input, weights, in, by, out] = *product;
+  auto [input, weights, in, by, out] = *product;
+  Shape w = rewriter.shape(weights);
+  // Constant weights may be a batch of one.
+  while (rewriter.fact(weights).value && w.rank() > 2 && w[0] == 1 &&
+         out.find(by[0]) != std::string::npos && in.find(by[0]) != std::string::npos) {
+    w.erase(0);
+    by.erase(0, 1);
+  }
   const size_t rows = std::ranges::mismatch(in, out).in1 - in.begin();
   const std::string summed = in.substr(rows);
   const std::string added = out.substr(rows);
@@ -43,13 +50,12 @@ std::optional<Head> AsDense(const Rewriter& rewriter, const Step& step) {
   if (!is_transposed && by != summed + added) return {};
 
   const Shape x = rewriter.shape(input);
-  const Shape w = rewriter.shape(weights);
   if (!w.is_complete()) return {};
   const int split = static_cast<int>(is_transposed ? added.size() : summed.size());
   const Shape matrix = {w.num_elements(0, split), w.num_elements(split, w.rank())};
   Head head{
       "_Dense", input, weights, {{"transpose_b", is_transposed}}, matrix[is_transposed ? 0 : 1]};
-  if (w.rank() == 2) return head;
+  if (rewriter.shape(weights).rank() == 2) return head;
   if (!x.is_complete()) return {};
   const int depth = static_cast<int>(rows);
   head.reshaped = {{x.num_elements(0, depth), x.num_elements(depth, x.rank())}, matrix};
@@ -143,6 +149,17 @@ bool AllowNarrowing(const Rewriter& rewriter, Head& head) {
   return true;
 }
 
+// Whether all that becomes of the value is the place of the largest element in each row.
+bool IsOnlyRanked(const Rewriter& rewriter, ValueId value, int64_t columns) {
+  const Step* reader = rewriter.OnlyReader(value);
+  for (; reader != nullptr && rewriter.IsReshape(*reader); reader = rewriter.OnlyReader(value))
+    value = reader->outputs[0];
+  if (reader == nullptr || !reader->Is("ArgMax") || !reader->is_static) return false;
+  const Shape shape = rewriter.shape(value);
+  const std::optional<Dims> axis = rewriter.Integers(reader->inputs[1]);
+  return (axis == Dims{-1} || axis == Dims{shape.rank() - 1}) && shape.back() == columns;
+}
+
 void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<const Step*>& taken) {
   Epilogue epilogue{Affine::Identity(head.channels)};
   epilogue.last = &step;
@@ -151,8 +168,11 @@ void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<cons
     if (next == nullptr || taken.contains(next) || !Extend(rewriter, *next, epilogue)) break;
     taken.insert(epilogue.last = next);
   }
+  const bool is_ranked = head.op == "_Dense" && rewriter.fact(head.weights).value &&
+                         IsOnlyRanked(rewriter, epilogue.last->outputs[0], head.channels);
+  if (is_ranked) head.attrs.Set("only_largest", true);
   // Even a bare convolution is rewritten, so that it can join a chain.
-  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense") return;
+  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense" && !is_ranked) return;
 
   Values inputs = {head.input, head.weights};
   if (head.reshaped) {

@@ -13,6 +13,7 @@ constexpr std::array kFusions = {
     fuse::FuseIdioms,
     fuse::KeepReducedAxes,
     fuse::FuseStatistics,
+    fuse::SliceEarly,
     fuse::CancelTransposes,
     fuse::FuseDilations,
     fuse::FuseRoundings,

@@ -14,6 +14,10 @@ void KeepReducedAxes(Rewriter& rewriter);
 // Mean and Softmax from their arithmetic.
 void FuseStatistics(Rewriter& rewriter);
 
+// A slice of a concatenation or a stack, to the parts that it was made of; one of a product's rows,
+// to a product of those rows.
+void SliceEarly(Rewriter& rewriter);
+
 // Moves transposes past elementwise steps, and merges those that meet.
 void CancelTransposes(Rewriter& rewriter);
 
@@ -43,7 +47,7 @@ void MoveTrainedScales(Rewriter& rewriter);
 
 // A matrix product or a convolution with the padding before it and the scale, bias, residual and
 // activation after it, to _Dense, _Conv2D or _DepthwiseConv2D. Those with constant weights get the
-// precision.
+// precision, and a _Dense is told if only the place of each row's largest element is wanted.
 void FuseEpilogues(Rewriter& rewriter);
 
 // The steps between a quantized model's roundings, to steps that read and write bytes.

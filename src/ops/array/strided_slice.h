@@ -24,6 +24,12 @@ class StridedSlice {
     int64_t length;  // May be kUnknown.
   };
 
+  struct Range {
+    int64_t begin = 0;
+    int64_t count = kUnknown;
+    int64_t step = 1;
+  };
+
   // From the three inputs that start at `first`. The first checks their shapes.
   static Bounds BoundsOf(const Site& site, int first);
   static Bounds BoundsOf(const Call& call, int first);
@@ -34,6 +40,9 @@ class StridedSlice {
   // Of the result, with new axes added and shrunk ones removed.
   const Shape& shape() const { return shape_; }
 
+  // One for each axis of the input.
+  const SmallVector<Range, 6>& ranges() const { return ranges_; }
+
   // Where the result lies in the input, whose shape and bounds must be fully known.
   compute::Layout Locate() const;
 
@@ -41,16 +50,10 @@ class StridedSlice {
   void Assign(const Tensor& value, Tensor& target) const;
 
  private:
-  struct Range {
-    int64_t begin = 0;
-    int64_t count = kUnknown;
-    int64_t step = 1;
-  };
-
   void AddOutputAxis(const Range& range);
 
   Shape input_;
-  SmallVector<Range, 6> ranges_;  // One for each axis of the input.
+  SmallVector<Range, 6> ranges_;
   Shape shape_;
   Dims sources_;  // For each axis of the result, that of the input, or -1 if it is new.
 };

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "compute/gemm/gemm_kernel.h"
+#include "compute/gemm/largest_product.h"
+#include "framework/derived.h"
 #include "framework/fused_epilogue.h"
 #include "framework/op.h"
 #include "ops/product/narrow.h"
@@ -213,6 +215,30 @@ const Op kPackWeights =
           compute::PackRows(matrix, 0, matrix.rows, call.output(0).data<float>());
         });
 
+// Null unless that is allowed, and faster.
+Kernel PrepareScreened(const Site& site, const Factor& weights, int64_t rows) {
+  const Attrs& attrs = site.attrs();
+  const Tensor* constant = site.constant(1);
+  if (!attrs.GetBool("only_largest") || constant == nullptr || attrs.GetInt("Nscale") != 0 ||
+      attrs.GetInt("Nresidual") != 0 || attrs.GetString("activation") != "none" ||
+      !compute::ScreeningPays(rows, weights.rows, weights.columns))
+    return nullptr;
+  const auto matrix = [weights, layout = LayoutOf(weights.shape, weights.transposed, 0)](const Tensor& b) {
+    return compute::Matrix<float>{b.data<float>(), weights.rows, weights.columns, layout.row,
+                                  layout.column};
+  };
+  const auto screened = Derive<compute::ScreenedWeights>(
+      *constant, fmt::format("transposed: {}", weights.transposed),
+      [&] { return compute::ScreenedWeights(matrix(*constant)); });
+  return [=, epilogue = FusedEpilogue(site)](Call& call) {
+    const compute::Matrix<float> b = matrix(call.input(1));
+    for (int64_t row = 0; row < rows; ++row) {
+      screened->Multiply(call.input(0).data<float>() + row * b.rows, b, epilogue.Of(call).bias,
+                         call.output(0).data<float>() + row * b.columns);
+    }
+  };
+}
+
 Kernel PrepareDense(const Site& site) {
   const Shape& input = site.shape(0);
   const Factor weights(site, Batch::kNone, 1);
@@ -231,6 +257,7 @@ Kernel PrepareDense(const Site& site) {
   if (Kernel narrow =
           PrepareNarrow(site, {{rows}, weights.rows, weights.columns}, weights.transposed))
     return narrow;
+  if (Kernel screened = PrepareScreened(site, weights, rows)) return screened;
   PreparedProduct product({.batch = {},
                            .rows = rows,
                            .depth = weights.rows,
@@ -244,9 +271,10 @@ Kernel PrepareDense(const Site& site) {
   };
 }
 
-// [..., K] by [K, N] gives [..., N].
+// [..., K] by [K, N] gives [..., N]. With `only_largest`, an element that is not the largest of its
+// row may be given as any number less than that.
 const Op kDense =
-    DefineFused("_Dense", "transpose_b: bool = false; is_packed: bool = false")
+    DefineFused("_Dense", "transpose_b: bool = false; is_packed: bool = false; only_largest: bool = false")
         .Shape(DenseShape)
         .Prepare(PrepareDense)
         .Flops([](const Site& site) { return ProductFlops(site, site.shape(0).back()); });
