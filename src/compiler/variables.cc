@@ -61,8 +61,9 @@ Uses FindUses(const Program& whole) {
     };
     const auto sources = ReadValues(program);
     for (const Step& step : program.steps) {
-      const bool restores = step.Is("AssignVariableOp") && sources[step.inputs[1]] &&
-                            sources[step.inputs[1]] == VariableOf(program.values[step.inputs[0]].value);
+      const bool restores =
+          step.Is("AssignVariableOp") && sources[step.inputs[1]] &&
+          sources[step.inputs[1]] == VariableOf(program.values[step.inputs[0]].value);
       for (const ValueId input : step.inputs) note(input, restores ? Use::kRead : UseBy(step));
     }
     if (&program == &whole) return;

@@ -172,7 +172,9 @@ void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<cons
                          IsOnlyRanked(rewriter, epilogue.last->outputs[0], head.channels);
   if (is_ranked) head.attrs.Set("only_largest", true);
   // Even a bare convolution is rewritten, so that it can join a chain.
-  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense" && !is_ranked) return;
+  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense" &&
+      !is_ranked)
+    return;
 
   Values inputs = {head.input, head.weights};
   if (head.reshaped) {

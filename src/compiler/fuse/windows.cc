@@ -45,7 +45,8 @@ ValueId PartAt(const Rewriter& rewriter, ValueId value, Window window) {
   if (rewriter.shape(value) == window.size) return value;
   const Step* concat = rewriter.Producer(value, "ConcatV2");
   if (concat == nullptr || !concat->is_static) return kNoValue;
-  const int axis = CheckedAxis(rewriter.Integers(concat->inputs.back())->front(), window.size.rank());
+  const int axis =
+      CheckedAxis(rewriter.Integers(concat->inputs.back())->front(), window.size.rank());
   Shape across = rewriter.shape(value);
   across[axis] = window.size[axis];
   if (across != window.size) return kNoValue;
@@ -99,8 +100,9 @@ void SliceBeforeProduct(Rewriter& rewriter, const Step& slice, const Step& step,
   const auto constant = [&](const Dims& values) {
     return rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {std::ssize(values)}, values));
   };
-  const ValueId left = rewriter.Emit(
-      "Slice", {product->left, constant(rows.begin), constant(rows.size)}, {}, slice.instance->name);
+  const ValueId left =
+      rewriter.Emit("Slice", {product->left, constant(rows.begin), constant(rows.size)}, {},
+                    slice.instance->name);
   rewriter.Replace(slice, rewriter.Emit(OpNameOf(step), {left, product->right},
                                         step.instance->attrs, step.instance->name));
 }

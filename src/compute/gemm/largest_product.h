@@ -15,7 +15,7 @@ bool ScreeningPays(int64_t rows, int64_t depth, int64_t columns);
 
 class ScreenedWeights {
  public:
-  // On all threads.
+  // On all threads. They must not be empty.
   explicit ScreenedWeights(const Matrix<float>& weights);
 
   // out = row * weights + bias wherever that may be the largest, and something less than the
@@ -26,6 +26,7 @@ class ScreenedWeights {
  private:
   std::shared_ptr<void> bytes_;  // Column after column.
   std::vector<float> steps_;     // What one of a column's units stands for.
+  float largest_step_ = 0;
 };
 
 }  // namespace ab::compute

@@ -223,13 +223,14 @@ Kernel PrepareScreened(const Site& site, const Factor& weights, int64_t rows) {
       attrs.GetInt("Nresidual") != 0 || attrs.GetString("activation") != "none" ||
       !compute::ScreeningPays(rows, weights.rows, weights.columns))
     return nullptr;
-  const auto matrix = [weights, layout = LayoutOf(weights.shape, weights.transposed, 0)](const Tensor& b) {
+  const auto matrix = [weights,
+                       layout = LayoutOf(weights.shape, weights.transposed, 0)](const Tensor& b) {
     return compute::Matrix<float>{b.data<float>(), weights.rows, weights.columns, layout.row,
                                   layout.column};
   };
-  const auto screened = Derive<compute::ScreenedWeights>(
-      *constant, fmt::format("transposed: {}", weights.transposed),
-      [&] { return compute::ScreenedWeights(matrix(*constant)); });
+  const auto screened =
+      Derive<compute::ScreenedWeights>(*constant, fmt::format("transposed: {}", weights.transposed),
+                                       [&] { return compute::ScreenedWeights(matrix(*constant)); });
   return [=, epilogue = FusedEpilogue(site)](Call& call) {
     const compute::Matrix<float> b = matrix(call.input(1));
     for (int64_t row = 0; row < rows; ++row) {
@@ -274,7 +275,8 @@ Kernel PrepareDense(const Site& site) {
 // [..., K] by [K, N] gives [..., N]. With `only_largest`, an element that is not the largest of its
 // row may be given as any number less than that.
 const Op kDense =
-    DefineFused("_Dense", "transpose_b: bool = false; is_packed: bool = false; only_largest: bool = false")
+    DefineFused("_Dense",
+                "transpose_b: bool = false; is_packed: bool = false; only_largest: bool = false")
         .Shape(DenseShape)
         .Prepare(PrepareDense)
         .Flops([](const Site& site) { return ProductFlops(site, site.shape(0).back()); });

@@ -1,8 +1,10 @@
 #include "compute/gemm/gemm.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/threads.h"
+#include "compute/gemm/largest_product.h"
 #include "compute/reference.h"
 
 namespace ab::compute {
@@ -114,6 +116,69 @@ TEST(Gemm, GivesTheSameBitsOnOneThread) {
   const Tensor threaded = Product(View(a, 50, 700), View(b, 700, 300));
   const ScopedThreadLimit limit(1);
   EXPECT_TRUE(Equal(Product(View(a, 50, 700), View(b, 700, 300)), threaded));
+}
+
+Tensor Screened(const Tensor& row, const Matrix<float>& b, const float* bias = nullptr) {
+  Tensor result(DType::kFloat, {1, b.columns});
+  ScreenedWeights(b).Multiply(row.data<float>(), b, bias, result.data<float>());
+  return result;
+}
+
+int64_t PlaceOfLargest(const Tensor& row) {
+  return std::ranges::max_element(row.values<float>()) - row.values<float>().begin();
+}
+
+TEST(ScreenedWeights, BoundEachProductAndGiveTheLargest) {
+  for (const int64_t depth : {1, 67, 256, 1500}) {
+    for (const bool transposed : {false, true}) {
+      const Tensor weights = RandomTensor({depth, 1003});
+      const Matrix<float> b = View(weights, depth, 1003, transposed);
+      const Tensor bias = RandomTensor({1003});
+      Tensor row = RandomTensor({depth});
+      for (const float outlier : {0.F, 1.F, -300.F}) {
+        row.data<float>()[0] = outlier;
+        const Tensor want = Product(View(row, 1, depth), b, {.bias = bias.data<float>()});
+        const Tensor got = Screened(row, b, bias.data<float>());
+        const int64_t place = PlaceOfLargest(want);
+        ASSERT_EQ(PlaceOfLargest(got), place);
+        EXPECT_NEAR(got.data<float>()[place], want.data<float>()[place], 1e-3);
+        for (int j = 0; j < 1003; ++j)
+          ASSERT_GE(got.data<float>()[j], want.data<float>()[j] - 1e-3);
+      }
+    }
+  }
+}
+
+// Rounding takes almost half a step from each of the winner's weights, and adds as much to the
+// runner-up's, of which one is a step smaller.
+TEST(ScreenedWeights, FindAWinnerThatRoundingHides) {
+  constexpr int64_t kDepth = 200;
+  Tensor weights = Tensor::Zeros(DType::kFloat, {500, kDepth});
+  Tensor row(DType::kFloat, {kDepth});
+  std::ranges::fill(row.values<float>(), 1.F);
+  float* runner_up = weights.data<float>() + 3 * kDepth;
+  float* winner = weights.data<float>() + 400 * kDepth;
+  std::fill_n(winner, kDepth, 10.499F);
+  std::fill_n(runner_up, kDepth, 10.501F);
+  winner[0] = runner_up[0] = 127;
+  runner_up[1] -= 1;
+  EXPECT_EQ(PlaceOfLargest(Screened(row, View(weights, kDepth, 500, true))), 400);
+}
+
+TEST(ScreenedWeights, RuleNothingOutAmongTiesOrWhatIsNotFinite) {
+  Tensor weights = RandomTensor({300, 70});
+  const Matrix<float> b = View(weights, 70, 300, true);
+  Tensor row = Tensor::Zeros(DType::kFloat, {70});
+  const auto is_whole = [&] { return Identical(Screened(row, b), Product(View(row, 1, 70), b)); };
+  for (const float x : {0.F, NAN, INFINITY, 3e38F}) {
+    row.data<float>()[5] = x;
+    EXPECT_TRUE(is_whole()) << x;
+  }
+  row = RandomTensor({70});
+  for (const float w : {NAN, -INFINITY}) {
+    weights.data<float>()[777] = w;
+    EXPECT_TRUE(is_whole()) << w;
+  }
 }
 
 }  // namespace
