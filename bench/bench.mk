@@ -17,7 +17,7 @@ bench_driver := $(BENCH_CACHE)/driver
 
 .PHONY: bench
 bench: configure-all build $(bench_driver) $(BENCH_CACHE)/peers/requirements.txt \
-       $(BENCH_TENSORFLOW)/lib/libtensorflow.so
+       $(BENCH_CACHE)/peers/requirements-jax.txt $(BENCH_TENSORFLOW)/lib/libtensorflow.so
 	$(call compile,build) --target bench_compiling bench_train bench_all_reduce _native
 	ORT_DISABLE_TELEMETRY=1 PYTHONPATH=bench $(bench_python) -B -m compare \
 	  --cache $(BENCH_CACHE) --library $(BENCH_LIBRARY) --cli $(BENCH_CLI) \
@@ -35,6 +35,10 @@ $(BENCH_CACHE)/peers/requirements.txt: bench/requirements.txt
 	python3 -m venv $(@D)/python
 	$(bench_python) -m pip install --quiet --requirement $<
 	$(bench_python) -m pip uninstall --quiet --yes openvino-telemetry
+	cp $< $@
+
+$(BENCH_CACHE)/peers/requirements-jax.txt: bench/requirements-jax.txt | $(BENCH_CACHE)/peers/requirements.txt
+	$(bench_python) -m pip install --quiet --no-deps --upgrade --target $(@D)/jax --requirement $<
 	cp $< $@
 
 $(BENCH_CACHE)/libtensorflow/lib/libtensorflow.so:

@@ -19,6 +19,7 @@ from compare.startup import graph_size, sharing, startup
 from compare.third_party import third_party
 from compare.training import training
 from compare.transfer import transfer
+from compare.xla import generate, jax
 
 # Each gives its Markdown, or None if what it needs is absent.
 SECTIONS: dict[str, Callable[[Setting], str | None]] = {
@@ -28,6 +29,8 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         latency,
         wide,
         third_party,
+        jax,
+        generate,
         precision,
         quantized,
         startup,
