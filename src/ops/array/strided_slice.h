@@ -24,6 +24,12 @@ class StridedSlice {
     int64_t length;  // May be kUnknown.
   };
 
+  struct Range {
+    int64_t begin = 0;
+    int64_t count = kUnknown;
+    int64_t step = 1;
+  };
+
   // From the three inputs that start at `first`. The first checks their shapes.
   static Bounds BoundsOf(const Site& site, int first);
   static Bounds BoundsOf(const Call& call, int first);
@@ -34,19 +40,14 @@ class StridedSlice {
   // Of the result, with new axes added and shrunk ones removed.
   const Shape& shape() const { return shape_; }
 
+  // One for each axis of the input.
+  const SmallVector<Range, 6>& ranges() const { return ranges_; }
+
   // Where the result lies in the input, whose shape and bounds must be fully known.
   compute::Layout Locate() const;
 
   // Writes `value`, broadcast to shape(), over the slice of `target`.
   void Assign(const Tensor& value, Tensor& target) const;
-
-  struct Range {
-    int64_t begin = 0;
-    int64_t count = kUnknown;
-    int64_t step = 1;
-  };
-  // One for each axis of the input.
-  std::span<const Range> ranges() const { return ranges_; }
 
  private:
   void AddOutputAxis(const Range& range);
