@@ -124,6 +124,8 @@ conformance: build build/venv/requirements.txt
 	$(call run,run_ops) --mode eager
 	$(call run,run_ops) --mode graph
 	$(call run,run_models)
+	VIRTUAL_ENV=$(CURDIR)/build/venv ANABRANCH_PJRT_PLUGIN=xla-cpu-pjrt,cpu_device_count=4 \
+	  $(python) -B tests/pjrt/conformance.py build $(CONFORMANCE)
 
 # TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19. ORACLE_MODELS are SavedModels to train.
 TENSORFLOW_PYTHON ?= python3

@@ -24,6 +24,22 @@ bench: configure-all build $(bench_driver) $(BENCH_CACHE)/peers/requirements.txt
 	  --tensorflow $(BENCH_TENSORFLOW)/lib/libtensorflow.so \
 	  --source $(BENCH_SOURCE) --third-party $(BENCH_THIRD_PARTY) $(BENCH_FLAGS)
 
+# Checks the recorded and the benchmark models on a GPU, and times the latter beside JAX.
+GPU_PACKAGES ?= 'jax[cuda13]'
+GPU_PLUGIN ?= jax-cuda13-pjrt
+gpu := $(BENCH_CACHE)/gpu
+gpu_models := $(addprefix $(BENCH_CACHE)/models/,mlp lstm minilm mobilenet_v2 resnet50)
+on_gpu := VIRTUAL_ENV=$(abspath $(gpu)) PYTHONPATH=build/python $(gpu)/bin/python -B
+
+.PHONY: gpu
+gpu: configure-all build $(BENCH_CACHE)/peers/requirements.txt
+	$(call compile,build) --target _native
+	test -d $(lastword $(gpu_models)) || $(bench_python) -B $(BENCH_SOURCE)/make_models.py $(BENCH_CACHE)/models
+	python3 -m venv $(gpu)
+	$(gpu)/bin/pip install --quiet $(GPU_PACKAGES) keras tensorflow-cpu
+	ANABRANCH_PJRT_PLUGIN=$(GPU_PLUGIN) $(on_gpu) tests/pjrt/conformance.py build $(CONFORMANCE) $(gpu_models)
+	$(on_gpu) bench/gpu.py $(GPU_PLUGIN) $(BENCH_CACHE)/models $(BENCH_SOURCE)
+
 # Static libstdc++ leaves each library free to load the one that it was built with.
 $(bench_driver): $(wildcard bench/driver/*)
 	mkdir -p $(@D)

@@ -65,7 +65,8 @@ endif()
 
 add_library(odd_plugin MODULE plugins/odd.cc)
 add_library(classes_plugin MODULE plugins/classes.cc)
-foreach(plugin odd_plugin classes_plugin)
+add_library(fake_pjrt_plugin MODULE plugins/fake_pjrt.c)
+foreach(plugin odd_plugin classes_plugin fake_pjrt_plugin)
   target_include_directories(${plugin} PRIVATE ../include)
   target_link_libraries(${plugin} PRIVATE anabranch_options)
 endforeach()
@@ -119,6 +120,10 @@ if(ANABRANCH_PYTHON)
   endif()
   add_test(NAME python_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND env ${environment} ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/python)
+  add_test(NAME pjrt_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND env ${environment} ANABRANCH=$<TARGET_FILE:anabranch> SANITIZE=${ANABRANCH_SANITIZE}
+      FAKE_PLUGIN=$<TARGET_FILE:fake_pjrt_plugin> OTHER_LIBRARY=$<TARGET_FILE:tensorflow>
+      ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/pjrt)
   add_test(NAME files_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> SANITIZE=${ANABRANCH_SANITIZE}
       ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider tests/files)
