@@ -22,12 +22,14 @@ ON_THE_HOST = re.compile(
 
 
 def has_products_on_the_device(model, *options):
-    plan = subprocess.check_output(
-        [build / "bin/anabranch", "inspect", model, "--plan", *options], text=True
-    )
+    command = [build / "bin/anabranch", "inspect", model, "--plan", *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if idle := re.search(r"the tensor '(.*):0' is to be fed, but", done.stderr):
+        return has_products_on_the_device(model, *(each for each in options if not re.search(f"={idle[1]}[:=]", each)))
+    plan = done.stdout
     left = [names[0] for names in ON_THE_HOST.findall(plan.partition("== fuse")[2])]
     if left or "== offload" not in plan:
-        print(f"FAIL {model}: on the host are {left}")
+        print(f"FAIL {model}: on the host are {left} {done.stderr}")
         return False
     return True
 
