@@ -1,5 +1,6 @@
 // Elementwise ops, and those that are a few of them.
 #include "ops/xla/dimensions.h"
+#include "stablehlo/bits.h"
 #include "stablehlo/translation.h"
 
 namespace ab::stablehlo {
@@ -69,10 +70,22 @@ Term Extreme(bool is_greatest, const Term& x, const Term& y) {
 
 Term Convert(const Operation& op, const Term& x) {
   const DType type = op.result_dtype();
+  if (x.dtype == DType::kDouble && !op.result().small_float.empty())
+    return Narrowed(x, op.result());
   if (type == DType::kBool && kComplex.contains(x.dtype)) return Emit("NotEqual", {x, x.Scalar(0)});
   if (!kInteger.contains(type) || kInteger.contains(x.dtype) || x.dtype == DType::kBool)
     return x.As(type);
-  return Emit("_Saturate", {kComplex.contains(x.dtype) ? Part("Real", x) : x}, {{"DstT", type}});
+  const Term n =
+      Emit("_Saturate", {kComplex.contains(x.dtype) ? Part("Real", x) : x}, {{"DstT", type}});
+  const int bits = op.result().small_bits;
+  if (bits == 0) return n;
+  const int least = type == DType::kInt8 ? -(1 << (bits - 1)) : 0;
+  return Emit("ClipByValue", {n, n.Scalar(least), n.Scalar(least + (1 << bits) - 1)});
+}
+
+// Without the copies of its sign that a small integer is held with.
+Term OwnBits(const Operation& op, const Term& x) {
+  return op.result().small_bits == 0 ? x : ToBits(x, op.result()).As(x.dtype);
 }
 
 Term Angle(const Operation& op, const Term& y, const Term& x) {
@@ -168,9 +181,6 @@ void AddArithmeticRules(Rules& rules) {
                                    {"xor", {nullptr, "BitwiseXor", "NotEqual"}},
                                    {"not", {nullptr, "Invert", "LogicalNot"}},
                                    {"shift_left", {"_ShiftLeft"}},
-                                   {"shift_right_arithmetic", {"_ShiftRightArithmetic"}},
-                                   {"shift_right_logical", {"_ShiftRightLogical"}},
-                                   {"count_leading_zeros", {"_LeadingZeros"}},
                                    {"ceil", {"Ceil"}},
                                    {"floor", {"Floor"}},
                                    {"round_nearest_even", {"Rint"}},
@@ -216,7 +226,19 @@ void AddArithmeticRules(Rules& rules) {
     return kComplex.contains(x.dtype) ? Emit("Pow", {x, x.Scalar(1.0 / 3)})
                                       : Emit("_CubeRoot", {x});
   });
-  rules["popcnt"] = Formula<1>([](Op, T x) { return Emit("PopulationCount", {x}).As(x.dtype); });
+  rules["popcnt"] =
+      Formula<1>([](Op op, T x) { return Emit("PopulationCount", {OwnBits(op, x)}).As(x.dtype); });
+  rules["count_leading_zeros"] = Formula<1>([](Op op, T x) {
+    const Term count = Emit("_LeadingZeros", {OwnBits(op, x)});
+    return op.result().small_bits == 0 ? count : count - x.Scalar(8 - op.result().small_bits);
+  });
+  rules["shift_right_logical"] = Formula<2>([](Op op, T x, T y) {
+    return Emit("_ShiftRightLogical", {OwnBits(op, x), y});
+  });
+  rules["shift_right_arithmetic"] = Formula<2>([](Op op, T x, T y) {
+    const mlir::Type with_sign{.dtype = DType::kInt8, .small_bits = op.result().small_bits};
+    return Emit("_ShiftRightArithmetic", {Narrowed(x, with_sign).As(x.dtype), y});
+  });
   rules["real"] =
       Formula<1>([](Op, T x) { return kComplex.contains(x.dtype) ? Part("Real", x) : x; });
   rules["imag"] = Formula<1>([](Op, T x) {

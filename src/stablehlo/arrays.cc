@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/xla/dimensions.h"
+#include "stablehlo/bits.h"
 #include "stablehlo/translation.h"
 
 namespace ab::stablehlo {
@@ -21,11 +22,13 @@ Results Constant(const Operation& op) {
   constexpr size_t kFewestDeferredBytes = 64 << 10;
   const mlir::Attribute& value = op.Get("value");
   const mlir::Type& type = op.result();
-  Require(
-      value.type != nullptr && value.type->shape == type.shape && value.type->dtype == type.dtype,
-      "its value has another type");
+  Require(value.type != nullptr && value.type->dtype != DType::kInvalid &&
+              value.type->shape == type.shape && SizeOf(value.type->dtype) == SizeOf(type.dtype) &&
+              value.type->small_bits == type.small_bits &&
+              (value.type->dtype == type.dtype || type.quantization != nullptr),
+          "its value has another type");
   const std::string_view bytes = value.bytes;
-  if (bytes.size() >= kFewestDeferredBytes && type.dtype == DType::kFloat &&
+  if (bytes.size() >= kFewestDeferredBytes && type.dtype == DType::kFloat && type.small_bits == 0 &&
       bytes.size() % sizeof(float) == 0 &&
       std::cmp_equal(bytes.size() / sizeof(float), type.shape.num_elements())) {
     auto fill = [bytes, kept = op.translation().bytes](std::span<std::byte> to) {
@@ -35,7 +38,8 @@ Results Constant(const Operation& op) {
         op.builder().Constant(Tensor::Deferred(type.dtype, type.shape, {std::move(fill)})), &type)};
   }
   const Tensor elements = ElementsOf(value);
-  return {{op.builder().Constant(elements), elements.rank(),
+  const Term term = op.builder().Constant(elements);
+  return {{type.small_bits > 0 ? FromBits(term, type) : term.As(type.dtype), elements.rank(),
            elements.shape() == type.shape ? Term() : op.result_shape(), &type}};
 }
 
@@ -164,13 +168,6 @@ Terms Scatter(const Operation& op) {
   return EmitAll("_Scatter", inputs, {{"T", types}, {"dimension_numbers", indexing.Serialize()}});
 }
 
-Term Bitcast(const Term& x, DType type) {
-  if (x.dtype == type) return x;
-  if (x.dtype == DType::kBool || type == DType::kBool)
-    throw Unimplemented("bitcast_convert cannot turn {} into {}", x.dtype, type);
-  return Emit("Bitcast", {x}, {{"type", type}});
-}
-
 Term SizeOfAxis(const Operation& op) {
   const int axis = CheckedAxis(op.Int("dimension"), op.rank());
   const Value& x = op.operand(0);
@@ -235,7 +232,8 @@ void AddArrayRules(Rules& rules) {
     return Emit("GatherV2", {op.x(), AsIndices(op.x(1)), op.builder().Int(op.Int("dim"))},
                 {{"batch_dims", op.Int("batch_dims")}});
   });
-  rules["bitcast_convert"] = moving([](Op op) { return Bitcast(op.x(), op.result().dtype); });
+  rules["bitcast_convert"] =
+      moving([](Op op) { return Bitcast(op.x(), *op.operand(0).type, op.result()); });
   rules["get_dimension_size"] = moving([](Op op) { return SizeOfAxis(op).As(DType::kInt32); });
   rules["set_dimension_size"] = moving([](Op op) {
     return Emit("XlaSetDynamicDimensionSize",

@@ -3,6 +3,7 @@
 
 #include "compiler/expansion.h"
 #include "framework/op.h"
+#include "stablehlo/bits.h"
 #include "stablehlo/translation.h"
 
 namespace ab::stablehlo {
@@ -38,7 +39,8 @@ Results ArgumentsOfMain(Translation& t, const Attrs& attrs, const Terms& inputs)
       Require(input.dtype == TensorType(*type).dtype, "input {} is {}, but the module takes {}",
               next - 1, input.dtype, type->dtype);
       t.builder.set_name(fmt::format("input {} of the module", next - 1));
-      arguments.push_back(Value::Of(Emit("EnsureShape", {input}, {{"shape", type->shape}}), type));
+      arguments.push_back(
+          Value::Of(Narrowed(Emit("EnsureShape", {input}, {{"shape", type->shape}}), *type), type));
     }
   }
   Require(next == inputs.size(), "the module takes {} inputs, not {}", next, inputs.size());

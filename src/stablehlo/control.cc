@@ -101,6 +101,56 @@ Results AssertShapes(const Operation& op) {
   return {};
 }
 
+// The checks with which the specification's test programs end.
+Rule Expecting(Term (*is_near)(const Operation&, const Term&, const Term&)) {
+  return Computing([is_near](const Operation& op) {
+    const auto agree = [&](const Term& x, const Term& y) {
+      const Term same = Emit("Equal", {x, y});
+      if (!kFloating.contains(x.dtype)) return same;
+      const Term are_nans = Emit("LogicalAnd", {Emit("IsNan", {x}), Emit("IsNan", {y})});
+      const Term is_same = Emit("LogicalOr", {same, are_nans});
+      return is_near == nullptr ? is_same : Emit("LogicalOr", {is_same, is_near(op, x, y)});
+    };
+    const auto parts_agree = [&](const char* part) {
+      const Attrs real = {
+          {"Tout", op.x().dtype == DType::kComplex64 ? DType::kFloat : DType::kDouble}};
+      return agree(Emit(part, {op.x(0)}, real), Emit(part, {op.x(1)}, real));
+    };
+    const Term each = kComplex.contains(op.x().dtype)
+                          ? Emit("LogicalAnd", {parts_agree("Real"), parts_agree("Imag")})
+                          : agree(op.x(0), op.x(1));
+    const Term all = Emit("All", {each.Reshaped(op.builder().Ints({-1})), op.builder().Int(0)});
+    if (op.num_results() > 0) return Terms{all};
+    return EmitAll("_AssertShapes", {all},
+                   {{"message", fmt::format("{} has failed", op.Text("call_target_name"))}});
+  });
+}
+
+Term IsWithinTolerance(const Operation& op, const Term& x, const Term& y) {
+  const Term gap = Emit("Abs", {x.As(DType::kDouble) - y.As(DType::kDouble)});
+  return Emit("LessEqual",
+              {gap, gap.Scalar(op.Has("tolerance") ? op.Get("tolerance").real : 1e-3)});
+}
+
+Term IsWithinUlps(const Operation& op, const Term& x, const Term& y) {
+  if (op.operand(0).type->small_bits > 0)
+    throw Unimplemented("check.expect_close takes no small floats");
+  const DType integer = SizeOf(x.dtype) == 2   ? DType::kInt16
+                        : SizeOf(x.dtype) == 4 ? DType::kInt32
+                                               : DType::kInt64;
+  // How many floats lie between it and zero.
+  const auto place = [&](const Term& value) {
+    const Term count =
+        Emit("Bitcast", {Emit("Abs", {value})}, {{"type", integer}}).As(DType::kInt64);
+    return Select(Emit("Less", {value, value.Scalar(0)}), Emit("Neg", {count}), count);
+  };
+  const Terms places = {place(x), place(y)};
+  const Term gap = (Emit("Maximum", places) - Emit("Minimum", places)).As(DType::kUInt64);
+  const int64_t most = op.Has("max_ulp_difference") ? op.Int("max_ulp_difference") : 3;
+  return Emit("LogicalAnd", {Emit("LessEqual", {gap, op.builder().Int(most).As(DType::kUInt64)}),
+                             Emit("LogicalAnd", {Emit("IsFinite", {x}), Emit("IsFinite", {y})})});
+}
+
 Results CallTensorFlow(const Operation& op) {
   Program function = op.translation().tensorflow_function(op.Int("tf.backend_config/called_index"));
   return Unflattened(op, op.builder().Call(std::move(function), Flattened(op.operands())));
@@ -120,6 +170,9 @@ void AddControlRules(Rules& rules) {
   rules["get_tuple_element"] = {PartOfTuple};
   rules["after_all"] = rules["create_token"] = {[](Op op) { return Unflattened(op, {}); }};
   rules["@shape_assertion"] = {AssertShapes};
+  rules["@check.expect_eq"] = Expecting(nullptr);
+  rules["@check.expect_almost_eq"] = rules["@check.eq"] = Expecting(IsWithinTolerance);
+  rules["@check.expect_close"] = Expecting(IsWithinUlps);
   rules["@tf.call_tf_function"] = {CallTensorFlow};
   for (const char* hint :
        {"optimization_barrier", "@Sharding", "@SPMDFullToShardShape", "@SPMDShardToFullShape",

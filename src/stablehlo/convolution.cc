@@ -82,15 +82,20 @@ Term Convolve(Convolution c, Term image, Term filter) {
 
 Term ConvolveAnyType(const Convolution& c, const Term& image, const Term& filter) {
   const DType type = image.dtype;
-  if (kFloating.contains(type)) return Convolve(c, image, filter);
+  const size_t spatial = c.strides.size();
+  if (kFloating.contains(type) && spatial <= 3) return Convolve(c, image, filter);
   if (!kComplex.contains(type)) {
-    const DType wide = SizeOf(type) <= 4 && c.strides.size() < 3 ? DType::kInt32 : DType::kDouble;
-    const Term sums = Convolve(c, image.As(wide), filter.As(wide));
-    return (wide == DType::kDouble ? sums.As(DType::kInt64) : sums).As(type);
+    if (SizeOf(type) <= 4 && spatial < 3)
+      return Convolve(c, image.As(DType::kInt32), filter.As(DType::kInt32)).As(type);
+    Builder& b = *image.builder;
+    const DType wide = kFloating.contains(type) ? DType::kDouble : DType::kInt64;
+    return Emit("_PlainConvolution", {Padded(c, image).As(wide), filter.As(wide), b.Ints(c.strides),
+                                      b.Ints(c.filter_dilations)})
+        .As(type);
   }
   const Attrs real = {{"Tout", type == DType::kComplex64 ? DType::kFloat : DType::kDouble}};
   const auto of = [&](const char* image_part, const char* filter_part) {
-    return Convolve(c, Emit(image_part, {image}, real), Emit(filter_part, {filter}, real));
+    return ConvolveAnyType(c, Emit(image_part, {image}, real), Emit(filter_part, {filter}, real));
   };
   return Emit("Complex",
               {of("Real", "Real") - of("Imag", "Imag"), of("Real", "Imag") + of("Imag", "Real")},
@@ -101,8 +106,6 @@ Term ConvolveAnyType(const Convolution& c, const Term& image, const Term& filter
 
 Term Convolution::Of(const Term& input, const Term& filter) const {
   const int64_t spatial = std::ssize(input_axes) - 2;
-  if (spatial > 3)
-    throw Unimplemented("a convolution may have 3 spatial axes, and this has {}", spatial);
   for (const Dims& axes : {input_axes, filter_axes, output_axes})
     Require(xla::OtherAxes(spatial + 2, {axes}).empty(), "its axes {} are too few", axes);
   Require(std::ssize(strides) == spatial && std::ssize(input_dilations) == spatial &&

@@ -26,6 +26,14 @@ Term Diagonal(const Term& x, int offset) {
   return Emit("MatrixDiagPartV3", {x, x.builder->Constant(Tensor::Scalar(offset)), x.Scalar(0)});
 }
 
+// That triangle and the diagonal from `x`, and the rest from `rest`.
+Term WithTriangleOf(const Term& x, bool is_lower, const Term& rest) {
+  Builder& b = *x.builder;
+  const Term band = Emit("MatrixBandPart", {Emit("OnesLike", {x}), b.Int(is_lower ? -1 : 0),
+                                            b.Int(is_lower ? 0 : -1)});
+  return Select(Emit("Equal", {band, x.Scalar(0)}), rest, x);
+}
+
 Term Cholesky(const Term& a, int rank, bool is_lower) {
   return is_lower ? Emit("Cholesky", {a}) : Adjoint(Emit("Cholesky", {Adjoint(a, rank)}), rank);
 }
@@ -97,11 +105,14 @@ struct LapackCall {
   const int rank;
 };
 
+// The other triangle stays as it was.
 Terms Potrf(const LapackCall& call) {
-  const Term factor = Cholesky(call.x(), call.rank, call.Is("uplo", 'L', 0));
+  const bool is_lower = call.Is("uplo", 'L', 0);
+  const Term factor = Cholesky(call.x(), call.rank, is_lower);
   const Term diagonal = Diagonal(factor, 0);
   return call.Gives(
-      {factor, Emit("Any", {Emit("NotEqual", {diagonal, diagonal}), call.op.builder().Int(-1)})});
+      {WithTriangleOf(factor, is_lower, call.x()),
+       Emit("Any", {Emit("NotEqual", {diagonal, diagonal}), call.op.builder().Int(-1)})});
 }
 
 Terms Trsm(const LapackCall& call) {
@@ -137,7 +148,15 @@ Terms Geev(const LapackCall& call) {
   return call.Gives(Joined(results, {system[0], system[2], call.Success()}));
 }
 
-Terms Gees(const LapackCall& call) {
+Terms RealGees(const LapackCall& call) {
+  const Terms schur = EmitAll("_RealSchur", {call.x()});
+  const Term real = Diagonal(schur[0], 0);
+  if (call.is_old)
+    return call.Gives({schur[0], real, schur[1], schur[2], call.Success(), call.Success()});
+  return call.Gives({schur[0], schur[2], real, schur[1], call.Success(), call.Success()});
+}
+
+Terms ComplexGees(const LapackCall& call) {
   const Terms schur = EmitAll("_Eigenvalues", {call.x()}, {{"has_eigenvectors", false}});
   if (call.is_old)
     return call.Gives({schur[0], {}, schur[1], schur[2], call.Success(), call.Success()});
@@ -151,14 +170,12 @@ Terms Sytrd(const LapackCall& call) {
   const auto turned = [&](const Term& x, const Dims& axes) {
     return is_lower ? x : Emit("ReverseV2", {x, b.Ints(axes)});
   };
-  const auto lower = [&](const Term& x) {
-    return Emit("MatrixBandPart", {x, b.Int(-1), b.Int(0)});
-  };
   const Term a = turned(call.x(), {-2, -1});
-  const Term whole =
-      Emit("MatrixSetDiag", {lower(a) + Adjoint(lower(a), call.rank), Diagonal(a, 0)});
-  const Terms form = EmitAll("_Hessenberg", {whole});
-  return call.Gives({turned(lower(form[0]) + (a - lower(a)), {-2, -1}),
+  const Term real = Diagonal(a, 0).As(call.op.result(1).dtype).As(a.dtype);
+  const Terms form =
+      EmitAll("_Hessenberg",
+              {Emit("MatrixSetDiag", {WithTriangleOf(a, true, Adjoint(a, call.rank)), real})});
+  return call.Gives({turned(WithTriangleOf(form[0], true, a), {-2, -1}),
                      turned(Diagonal(form[0], 0), {-1}), turned(Diagonal(form[0], -1), {-1}),
                      turned(form[1], {-1}), call.Success()});
 }
@@ -173,10 +190,27 @@ Term ProductOfReflectors(const Term& a, const Term& taus) {
   return Emit("_ProductOfReflectors", {a, taus.WithAxis(-1)});
 }
 
+Terms Geqp3(const LapackCall& call) {
+  const Term order = Emit("_PivotColumns", {call.x(), call.x(1).As(call.x().dtype).WithAxis(-1)});
+  Builder& b = call.op.builder();
+  const Terms qr = EmitAll("_Reflectors", {Emit("GatherV2", {call.x(), order, b.Int(call.rank - 1)},
+                                                {{"batch_dims", int64_t{call.rank - 2}}})});
+  return call.Gives({qr[0], order + order.Scalar(1), qr[1]});
+}
+
+// c q is (q* c*)*.
+Terms Ormqr(const LapackCall& call) {
+  const bool is_left = call.Option("left", 0) != 0;
+  const auto turned = [&](const Term& x) { return is_left ? x : Adjoint(x, call.rank); };
+  return {turned(Emit("_Reflect", {call.x(0), call.x(1).WithAxis(-1), turned(call.x(2))},
+                      {{"adjoint", (call.Option("transpose", 0) != 0) == is_left}}))};
+}
+
 Rule Factoring(const char* op, int first) {
   return Moving([=](const Operation& operation) {
     const LapackCall call(operation, first);
-    return call.Gives(Joined(EmitAll(op, {call.x()}), {call.Success()}));
+    const Terms factors = EmitAll(op, {call.x()});
+    return call.Gives({factors[0], factors[1], call.Success()});
   });
 }
 
@@ -194,6 +228,16 @@ void AddLinearAlgebraRules(Rules& rules) {
     return {system.Solve(op.x(0), op.x(1), op.rank())};
   });
   rules["@Qr"] = Moving([](Op op) { return EmitAll("_Reflectors", {op.x()}); });
+  rules["@Eigh"] = Moving([](Op op) -> Terms {
+    const bool is_lower = op.Text("backend_config").starts_with('1');
+    const Terms system =
+        EmitAll("_HermitianEigensystem", {is_lower ? op.x() : Adjoint(op.x(), op.rank())});
+    return {system[0], system[1].As(op.result(1).dtype)};
+  });
+  rules["@LuDecomposition"] = Moving([](Op op) -> Terms {
+    const Terms lu = EmitAll("_PivotedLu", {op.x()});
+    return {lu[0], lu[1] - lu[1].Scalar(1), lu[2]};
+  });
   rules["@ProductOfElementaryHouseholderReflectors"] =
       Moving([](Op op) -> Terms { return {ProductOfReflectors(op.x(), op.x(1))}; });
 
@@ -225,7 +269,11 @@ void AddLinearAlgebraRules(Rules& rules) {
   add("sdcz", "gesdd", lapack(Gesdd, 6));
   add("sdcz", "gesvd", lapack(Gesdd, 6));
   add("sdcz", "geev", lapack(Geev, 4));
-  add("cz", "gees", lapack(Gees, 4));
+  add("sd", "gees", lapack(RealGees, 4));
+  add("cz", "gees", lapack(ComplexGees, 4));
+  add("sdcz", "geqp3", lapack(Geqp3, 0));
+  add("sd", "ormqr", lapack(Ormqr, 0));
+  add("cz", "unmqr", lapack(Ormqr, 0));
   add("sdcz", "gtsv", lapack(Gtsv, 0));
 }
 

@@ -1,4 +1,6 @@
 // Products, convolutions and Fourier transforms.
+#include <algorithm>
+
 #include "ops/xla/dimensions.h"
 #include "stablehlo/convolution.h"
 #include "stablehlo/translation.h"
@@ -20,6 +22,10 @@ Terms Contract(const Operation& op, const xla::DotAxes& axes) {
 }
 
 Terms Convolve(const Operation& op, const Term& padding) {
+  // TensorFlow's convolutions refuse a window that does not fit, and empty filters.
+  if (std::ranges::count(op.result().shape, 0) + std::ranges::count(op.shape(1), 0) > 0 &&
+      op.result().shape.is_complete())
+    return {Emit("Fill", {op.result_shape(), op.builder().Int(0).As(op.result_dtype())})};
   const auto axes = [&](const std::string& of, const char* first, const char* last) {
     Dims all = op.Ints(of + "_spatial_dimensions");
     all.insert(of == "kernel" ? all.size() : 0, op.Int(of + first));

@@ -84,6 +84,17 @@ Terms Sort(const Operation& op, int count, int64_t axis) {
   return EmitAll("_Sort", Joined({op.Body()}, op.xs(0, count)), {{"axis", axis}});
 }
 
+// A NaN with a sign is less than all else.
+Terms TopK(const Operation& op, const Term& count) {
+  const Term x = op.x();
+  const Term keys = kFloating.contains(x.dtype) ? Emit("_TotalOrder", {x})
+                    : x.dtype == DType::kBool   ? x.As(DType::kUInt8)
+                                                : x;
+  const Term places = EmitAll("TopKV2", {keys, count})[1];
+  const int64_t last = op.rank() - 1;
+  return {Emit("GatherV2", {x, places, op.builder().Int(last)}, {{"batch_dims", last}}), places};
+}
+
 // The exact answer is one of those allowed.
 Terms ApproximateTopK(const Operation& op, const Term& count) {
   Builder& b = op.builder();
@@ -156,12 +167,9 @@ void AddReductionRules(Rules& rules) {
     return EmitAll("_Map", Joined({op.Body()}, op.xs()), {{"Tout", op.result().dtype}});
   });
   rules["sort"] = Moving([](Op op) { return Sort(op, op.num_operands(), op.Int("dimension")); });
-  rules["@mhlo.topk"] = Moving([](Op op) {
-    return EmitAll("TopKV2", {op.x(), op.builder().Int(op.Int("mhlo.attributes/k"))});
-  });
-  rules["@stablehlo.dynamic_top_k"] = Moving([](Op op) {
-    return EmitAll("TopKV2", {op.x(), op.x(1)});
-  });
+  rules["@mhlo.topk"] =
+      Moving([](Op op) { return TopK(op, op.builder().Int(op.Int("mhlo.attributes/k"))); });
+  rules["@stablehlo.dynamic_top_k"] = Moving([](Op op) { return TopK(op, op.x(1)); });
   rules["@ApproxTopK"] = Moving([](Op op) { return ApproximateTopK(op, KeptByTopK(op)); });
   rules["@stablehlo.dynamic_approx_top_k"] =
       Moving([](Op op) { return ApproximateTopK(op, op.x(2 * op.num_results())); });

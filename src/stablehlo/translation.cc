@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "ops/math/cast.h"
+#include "stablehlo/bits.h"
 #include "stablehlo/program_body.h"
 
 namespace ab::stablehlo {
@@ -35,6 +36,26 @@ void CheckType(const Value& value, const mlir::Type& type) {
           type.dtype, type.shape);
 }
 
+// Older custom calls give their results as one tuple.
+Results Apply(const Rule& rule, Translation& translation, Frame& frame,
+              const mlir::Operation& source) {
+  if (source.name != "custom_call" || source.results.size() != 1 ||
+      source.results[0].type->kind != mlir::Type::Kind::kTuple) {
+    Operation operation(translation, frame, source);
+    return rule.translate(operation);
+  }
+  const mlir::Type* tuple = source.results[0].type;
+  mlir::Operation flat{source.name,      true, source.location,
+                       source.operands,  {},   source.properties,
+                       source.attributes};
+  for (const mlir::Type* part : tuple->parts) flat.results.push_back({-1, part});
+  Operation operation(translation, frame, flat);
+  const auto parts = std::make_shared<const Results>(rule.translate(operation));
+  Require(parts->size() == tuple->parts.size(), "it has {} results, not {}", parts->size(),
+          tuple->parts.size());
+  return {{{}, 0, {}, tuple, parts}};
+}
+
 void TranslateOperation(Translation& translation, Frame& frame, const mlir::Operation& source) {
   const std::string name = RuleNameOf(source);
   const auto rule = AllRules().find(name);
@@ -50,14 +71,14 @@ void TranslateOperation(Translation& translation, Frame& frame, const mlir::Oper
   translation.builder.set_name(
       std::string(place.substr(place.size() - std::min(place.size(), kLongestName))));
   try {
-    Operation operation(translation, frame, source);
-    const Results results = rule->second.translate(operation);
+    const Results results = Apply(rule->second, translation, frame, source);
     Require(results.size() == source.results.size(), "it has {} results, not {}", results.size(),
             source.results.size());
     for (size_t i = 0; i < results.size(); ++i) {
       const mlir::Type* declared = source.results[i].type;
       Value& value = frame[source.results[i].id] = results[i];
       if (!name.starts_with("sdy.") && !name.starts_with("builtin.")) CheckType(value, *declared);
+      if (name != "constant" && value.term) value.term = Narrowed(value.term, *declared);
       if (declared->shape.is_complete() && declared->kind == mlir::Type::Kind::kTensor)
         value.type = declared;
     }

@@ -40,14 +40,15 @@ Tensor ElementsOf(const Attribute& attribute) {
   Require(type.shape.is_complete(), "a constant has the shape {}", type.shape);
   const std::string_view bytes = attribute.bytes;
   const int64_t count = type.shape.num_elements();
-  if (count == 0) return {type.dtype, type.shape};
-  const auto size = static_cast<int64_t>(SizeOf(type.dtype));
+  const DType stored = type.small_bits > 0 ? DType::kUInt8 : type.dtype;
+  if (count == 0) return {stored, type.shape};
+  const auto size = static_cast<int64_t>(SizeOf(stored));
   const bool has_bits =
       type.dtype == DType::kBool && count > 1 && std::ssize(bytes) == (count - 1) / 8 + 1;
   const bool is_splat = !has_bits && std::ssize(bytes) == size;
   Require(has_bits || is_splat || std::ssize(bytes) == CheckedMultiply(count, size),
           "{} bytes do not hold a {}{}", bytes.size(), type.dtype, type.shape);
-  Tensor tensor(type.dtype, is_splat && count > 1 ? Shape() : type.shape);
+  Tensor tensor(stored, is_splat && count > 1 ? Shape() : type.shape);
   if (type.dtype != DType::kBool) {
     std::memcpy(tensor.bytes(), bytes.data(), bytes.size());
     return tensor;

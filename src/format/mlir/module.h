@@ -29,6 +29,10 @@ struct Type {
   Shape shape{};
   const Quantization* quantization = nullptr;
   std::vector<const Type*> parts{};
+  // A small type is one of 8 bits or fewer that we lack. `dtype` is then a wider one, int8, uint8
+  // or float.
+  int small_bits = 0;
+  std::string_view small_float{};  // Its name.
 };
 
 struct Attribute {
@@ -101,7 +105,8 @@ inline constexpr std::string_view kMagic = "ML\xefR";
 // Throws INVALID_ARGUMENT if the bytes are damaged, and UNIMPLEMENTED for other forms of MLIR.
 Module ReadModule(std::string_view bytes);
 
-// Of a tensor attribute. If all its elements are stored as one, they come as a scalar.
+// Of a tensor attribute. If all its elements are stored as one, they come as a scalar. Those of
+// a small type come as their bits, in uint8.
 Tensor ElementsOf(const Attribute& attribute);
 
 // Throws UNIMPLEMENTED, naming the type, unless it is a tensor of a type that we have and of known

@@ -11,7 +11,8 @@ namespace {
 struct ElementType {
   uint64_t code;
   DType dtype;
-  std::string_view lacking{};
+  std::string_view name{};  // Of a type that we lack, or a small float.
+  int small_bits = 0;
 };
 
 constexpr DType kLacking = DType::kInvalid;
@@ -29,23 +30,23 @@ constexpr ElementType kElementTypes[] = {{0, DType::kBool},
                                          {17, DType::kUInt16},
                                          {18, DType::kUInt32},
                                          {19, DType::kUInt64},
-                                         {6, kLacking, "f8E4M3FN"},
-                                         {7, kLacking, "f8E5M2"},
-                                         {10, kLacking, "i4"},
-                                         {15, kLacking, "ui4"},
+                                         {6, DType::kFloat, "f8E4M3FN", 8},
+                                         {7, DType::kFloat, "f8E5M2", 8},
+                                         {10, DType::kInt8, "", 4},
+                                         {15, DType::kUInt8, "", 4},
                                          {25, kLacking, "of unknown rank"},
-                                         {27, kLacking, "f8E4M3FNUZ"},
-                                         {28, kLacking, "f8E5M2FNUZ"},
-                                         {29, kLacking, "f8E4M3B11FNUZ"},
-                                         {31, kLacking, "i2"},
-                                         {32, kLacking, "ui2"},
+                                         {27, DType::kFloat, "f8E4M3FNUZ", 8},
+                                         {28, DType::kFloat, "f8E5M2FNUZ", 8},
+                                         {29, DType::kFloat, "f8E4M3B11FNUZ", 8},
+                                         {31, DType::kInt8, "", 2},
+                                         {32, DType::kUInt8, "", 2},
                                          {34, kLacking, "tf32"},
-                                         {35, kLacking, "f8E4M3"},
-                                         {36, kLacking, "f8E3M4"},
-                                         {37, kLacking, "f4E2M1FN"},
-                                         {38, kLacking, "f6E2M3FN"},
-                                         {39, kLacking, "f6E3M2FN"},
-                                         {40, kLacking, "f8E8M0FNU"},
+                                         {35, DType::kFloat, "f8E4M3", 8},
+                                         {36, DType::kFloat, "f8E3M4", 8},
+                                         {37, DType::kFloat, "f4E2M1FN", 4},
+                                         {38, DType::kFloat, "f6E2M3FN", 6},
+                                         {39, DType::kFloat, "f6E3M2FN", 6},
+                                         {40, DType::kFloat, "f8E8M0FNU", 8},
                                          {41, kLacking, "memref"}};
 
 double DoubleOf(Cursor& in) { return std::bit_cast<double>(in.Signed()); }
@@ -125,7 +126,11 @@ Type Tables::DecodeType(Cursor in) {
   };
   const uint64_t code = in.Unsigned();
   for (const ElementType& element : kElementTypes) {
-    if (element.code == code) return {Type::Kind::kElement, element.dtype, element.lacking};
+    if (element.code != code) continue;
+    Type type{
+        .kind = Type::Kind::kElement, .dtype = element.dtype, .small_bits = element.small_bits};
+    (element.small_bits > 0 ? type.small_float : type.lacking) = element.name;
+    return type;
   }
   switch (code) {
     case kComplex: {
@@ -165,10 +170,12 @@ Type Tables::DecodeTensorType(Cursor in) {
             size);
     shape.push_back(std::max(size, kUnknown));
   }
-  const Type& element = *TypeAt(in.Unsigned());
-  Require(element.kind == Type::Kind::kElement || !element.lacking.empty(),
+  Type type = *TypeAt(in.Unsigned());
+  Require(type.kind == Type::Kind::kElement || !type.lacking.empty(),
           "a tensor's elements are no numbers");
-  return {Type::Kind::kTensor, element.dtype, element.lacking, shape, element.quantization};
+  type.kind = Type::Kind::kTensor;
+  type.shape = shape;
+  return type;
 }
 
 Type Tables::DecodeQuantizedType(Cursor in, bool has_axis) {
@@ -193,7 +200,9 @@ Type Tables::DecodeQuantizedType(Cursor in, bool has_axis) {
   constexpr DType kWithoutSign[] = {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64};
   const DType dtype =
       is_signed ? stored.dtype : kWithoutSign[std::countr_zero(SizeOf(stored.dtype))];
-  return {Type::Kind::kElement, dtype, {}, {}, &module_.quantizations.emplace_back(std::move(q))};
+  return {
+      Type::Kind::kElement, dtype, {}, {}, &module_.quantizations.emplace_back(std::move(q)), {},
+      stored.small_bits};
 }
 
 Attribute Tables::DecodeList(Cursor in, Attribute::Kind kind) {
@@ -219,8 +228,9 @@ Attribute Tables::DecodeBuiltin(Cursor in) {
 }
 
 Attribute Tables::DecodeNumber(Cursor in, bool is_float) {
-  const DType dtype = TypeAt(in.Unsigned())->dtype;
-  if (dtype == kLacking) return {};
+  const Type& type = *TypeAt(in.Unsigned());
+  const DType dtype = type.dtype;
+  if (dtype == kLacking || type.small_bits > 0) return {};
   const int64_t bits = SizeOf(dtype) == 1 ? in.U8() : in.Signed();
   if (!is_float) {
     const int unused = kSigned.contains(dtype) ? 64 - 8 * static_cast<int>(SizeOf(dtype)) : 0;

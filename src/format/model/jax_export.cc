@@ -21,9 +21,12 @@ size_t SizeOfList(const flatbuffers::Vector<T>* list) {
 
 ExportedModule::Port PortOf(const jax::Array& array) {
   using enum DType;
-  constexpr DType kTypes[] = {kBool,  kInt8,   kInt16,     kInt32,      kInt64,
-                              kUInt8, kUInt16, kUInt32,    kUInt64,     kHalf,
-                              kFloat, kDouble, kComplex64, kComplex128, kBFloat16};
+  // After bfloat16 come small types, as they are widened. Among them is the gradient of an integer,
+  // which JAX writes as a boolean.
+  constexpr DType kTypes[] = {kBool,     kInt8,   kInt16, kInt32, kInt64,  kUInt8,     kUInt16,
+                              kUInt32,   kUInt64, kHalf,  kFloat, kDouble, kComplex64, kComplex128,
+                              kBFloat16, kInt8,   kUInt8, kFloat, kFloat,  kFloat,     kFloat,
+                              kFloat,    kBool,   kFloat, kFloat, kFloat,  kFloat};
   constexpr int kThreefryKey = 27;
   constexpr int kLastKey = 29;
   ExportedModule::Port port{"", kUInt32, {}};
@@ -122,7 +125,8 @@ bool LooksLikeExportedModule(std::string_view start) {
 }
 
 ExportedModule ParseExportedModule(std::string bytes) {
-  if (bytes.starts_with(mlir::kMagic)) return ParseBareModule(std::move(bytes));
+  if (bytes.starts_with(mlir::kMagic) || !LooksLikeExportedModule(bytes))
+    return ParseBareModule(std::move(bytes));
   constexpr int kMostDepth = 64;
   const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   flatbuffers::Verifier verifier(

@@ -88,7 +88,8 @@ ModelPath Locate(const std::string& path, const std::shared_ptr<const std::strin
   const bool is_tflite =
       path.ends_with(".tflite") || (start.size() >= 8 && start.substr(4, 4) == "TFL3");
   if (is_tflite) return {kTflite, path, unpacked};
-  return {LooksLikeExportedModule(start) ? kStableHlo : kGraphDef, path, unpacked};
+  const bool is_module = path.ends_with(".mlir") || LooksLikeExportedModule(start);
+  return {is_module ? kStableHlo : kGraphDef, path, unpacked};
 }
 
 }  // namespace

@@ -104,6 +104,12 @@ std::optional<Schur> FactorSchur(const Matrix<Complex128>& a) {
   return Schur{FromEigen<Complex128>(schur.matrixU()), FromEigen<Complex128>(schur.matrixT())};
 }
 
+std::optional<RealSchur> FactorRealSchur(const Matrix<double>& a) {
+  const Eigen::RealSchur<Dense<double>> schur(ToEigen(a));
+  if (schur.info() != Eigen::Success) return std::nullopt;
+  return RealSchur{FromEigen<double>(schur.matrixU()), FromEigen<double>(schur.matrixT())};
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define AB_INSTANTIATE(S)                                                           \
   template Matrix<S> Product(const Matrix<S>&, const Matrix<S>&);                   \

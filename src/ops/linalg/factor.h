@@ -72,4 +72,12 @@ struct Schur {
 // Nothing if the iteration does not converge.
 std::optional<Schur> FactorSchur(const Matrix<Complex128>& a);
 
+// The same in real numbers, where t has a block of 2 by 2 for each pair of complex eigenvalues.
+struct RealSchur {
+  Matrix<double> u;
+  Matrix<double> t;
+};
+
+std::optional<RealSchur> FactorRealSchur(const Matrix<double>& a);
+
 }  // namespace ab::linalg

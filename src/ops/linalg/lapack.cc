@@ -1,5 +1,6 @@
 // Factorisations in the packed forms that LAPACK leaves, which programs from JAX go on to unpack.
 #include <limits>
+#include <numeric>
 
 #include "ops/linalg/algorithms.h"
 #include "ops/linalg/batch.h"
@@ -17,20 +18,27 @@ void PackedShapes(Inference& c) {
   c.SetShape(1, a.With({a.diagonal()}));
 }
 
-// The pivots count from 1.
+// The pivots count from 1. Row i of the product of the factors is row order[i] of the input.
 const Op kPivotedLu =
-    DefineLikeLapack("_PivotedLu(input: T) -> (lu: T, pivots: int32)")
-        .Shape(PackedShapes)
+    DefineLikeLapack("_PivotedLu(input: T) -> (lu: T, pivots: int32, order: int32)")
+        .Shape([](Inference& c) {
+          const BatchShape a(c, 0);
+          PackedShapes(c);
+          c.SetShape(2, a.With({a.rows}));
+        })
         .Kernel(EachItem([]<class S>(const Item<S>& item) {
           Matrix<S> a = item.Read(0);
           const int64_t steps = std::min(a.rows, a.columns);
           int32_t* pivots = item.call().output(1).template data<int32_t>() + item.index() * steps;
+          int32_t* order = item.call().output(2).template data<int32_t>() + item.index() * a.rows;
+          std::iota(order, order + a.rows, 0);
           const auto size = [](S x) { return std::abs(std::real(x)) + std::abs(std::imag(x)); };
           for (int64_t k = 0; k < steps; ++k) {
             const int64_t pivot =
                 std::ranges::max_element(&a(k, k), &a(0, k) + a.rows, {}, size) - &a(0, k);
             pivots[k] = static_cast<int32_t>(pivot + 1);
             if (a(pivot, k) == S{}) continue;
+            std::swap(order[k], order[pivot]);
             for (int64_t j = 0; j < a.columns; ++j) std::swap(a(k, j), a(pivot, j));
             for (int64_t i = k + 1; i < a.rows; ++i) a(i, k) /= a(k, k);
             for (int64_t j = k + 1; j < a.columns; ++j) {
@@ -41,14 +49,20 @@ const Op kPivotedLu =
           item.Write(0, a);
         }));
 
+template <class S>
+double LengthOf(std::span<S> x) {
+  double length = 0;
+  for (const S each : x) length = std::hypot(length, std::abs(each));
+  return length;
+}
+
 // A reflector is 1 - tau v v*, where v begins with a 1 that is not stored.
 //
 // Makes the one whose adjoint takes x to a real number and zeros. Leaves that number and v in x,
 // and returns tau.
 template <class S>
 S MakeReflector(std::span<S> x) {
-  double rest = 0;
-  for (const S each : x.subspan(1)) rest = std::hypot(rest, std::abs(each));
+  const double rest = LengthOf(x.subspan(1));
   if (rest == 0 && std::imag(x[0]) == 0) return 0;
   const double beta = -std::copysign(std::hypot(rest, std::abs(x[0])), std::real(x[0]));
   const S alpha = std::exchange(x[0], beta);
@@ -87,15 +101,75 @@ const Op kReflectors = DefineLikeLapack("_Reflectors(input: T) -> (packed: T, ta
                              item.Write(1, taus);
                            }));
 
+// The columns that `leads` marks, and then always that with the most outside the span of those
+// before it. `leads` is a matrix of one column.
+template <class S>
+void PivotColumns(Matrix<S> a, const Matrix<S>& leads, std::span<int32_t> order) {
+  std::iota(order.begin(), order.end(), 0);
+  const auto exchange = [&](int64_t j, int64_t k) {
+    std::swap(order[j], order[k]);
+    for (int64_t i = 0; i < a.rows; ++i) std::swap(a(i, j), a(i, k));
+  };
+  int64_t fixed = 0;
+  for (int64_t j = 0; j < a.columns; ++j) {
+    if (leads(j, 0) != S{}) exchange(j, fixed++);
+  }
+  for (int64_t k = 0; k < std::min(a.rows, a.columns); ++k) {
+    if (k >= fixed) {
+      std::vector<double> lengths;
+      for (int64_t j = k; j < a.columns; ++j) lengths.push_back(LengthOf(ColumnFrom(a, k, j)));
+      exchange(k, k + (std::ranges::max_element(lengths) - lengths.begin()));
+    }
+    const S tau = MakeReflector(ColumnFrom(a, k, k));
+    Reflect<S>(ColumnFrom(a, k, k), Conjugate(tau), a, k + 1);
+  }
+}
+
+const Op kPivotColumns =
+    DefineLikeLapack("_PivotColumns(input: T, leads: T) -> (order: int32)")
+        .Shape([](Inference& c) {
+          const BatchShape a(c, 0);
+          Merge(a.With({a.columns, 1}), c.shape(1));
+          c.SetShape(0, a.With({a.columns}));
+        })
+        .Kernel(EachItem([]<class S>(const Item<S>& item) {
+          const Matrix<S> a = item.Read(0);
+          const std::span<int32_t> all = item.call().output(0).template values<int32_t>();
+          PivotColumns(a, item.Read(1), all.subspan(item.index() * a.columns, a.columns));
+        }));
+
 // The taus are a matrix of one column.
+BatchShape ShapeOfReflectors(const Inference& c) {
+  const BatchShape a(c, 0);
+  const BatchShape taus(c, 1);
+  Require(Compatible(a.batch, taus.batch) && Compatible(taus.columns, 1) &&
+              (a.diagonal() == kUnknown || taus.rows <= a.diagonal()),
+          "the factors {} do not suit the reflectors {}", c.shape(1), c.shape(0));
+  return a;
+}
+
+const Op kReflect =
+    DefineLikeLapack("_Reflect(packed: T, taus: T, x: T) -> (y: T)", "; adjoint: bool")
+        .Shape([](Inference& c) {
+          const BatchShape a = ShapeOfReflectors(c);
+          c.SetShape(0, Merge(a.With({a.rows, kUnknown}), c.shape(2)));
+        })
+        .Kernel(EachItem([]<class S>(const Item<S>& item) {
+          Matrix<S> a = item.Read(0);
+          const Matrix<S> taus = item.Read(1);
+          Matrix<S> x = item.Read(2);
+          const bool is_adjoint = item.attrs().GetBool("adjoint");
+          for (int64_t i = 0; i < taus.rows; ++i) {
+            const int64_t k = is_adjoint ? i : taus.rows - 1 - i;
+            Reflect<S>(ColumnFrom(a, k, k), is_adjoint ? Conjugate(taus(k, 0)) : taus(k, 0), x, 0);
+          }
+          item.Write(0, x);
+        }));
+
 const Op kProductOfReflectors =
     DefineLikeLapack("_ProductOfReflectors(packed: T, taus: T) -> (q: T)")
         .Shape([](Inference& c) {
-          const BatchShape a(c, 0);
-          const BatchShape taus(c, 1);
-          Require(Compatible(a.batch, taus.batch) && Compatible(taus.columns, 1) &&
-                      (a.diagonal() == kUnknown || taus.rows <= a.diagonal()),
-                  "the factors {} do not suit the reflectors {}", c.shape(1), c.shape(0));
+          ShapeOfReflectors(c);
           SameShape(c);
         })
         .Kernel(EachItem([]<class S>(const Item<S>& item) {
@@ -147,8 +221,7 @@ const Op kHermitianEigensystem =
 void NormalizeColumns(Matrix<Complex128>& vectors) {
   for (int64_t j = 0; j < vectors.columns; ++j) {
     const std::span<Complex128> column = ColumnFrom(vectors, 0, j);
-    double length = 0;
-    for (const Complex128 x : column) length = std::hypot(length, std::abs(x));
+    const double length = LengthOf(column);
     const Complex128 largest =
         std::ranges::max(column, {}, [](Complex128 x) { return std::abs(x); });
     for (Complex128& x : column) x *= std::conj(largest) / (std::abs(largest) * length);
@@ -169,6 +242,12 @@ Matrix<Complex128> EigenvectorsOfTriangle(const Matrix<Complex128>& t) {
     }
   }
   return vectors;
+}
+
+void SchurShapes(Inference& c) {
+  BatchShape::OfSquares(c, 0);
+  PackedShapes(c);
+  c.SetShape(2, c.shape(0));
 }
 
 void SchurOfItem(const Item<Complex128>& item) {
@@ -200,13 +279,48 @@ const Op kEigenvalues =
     Define(
         "_Eigenvalues(input: T) -> (left: T, values: T, right: T) where T: complex; "
         "has_eigenvectors: bool")
-        .Shape([](Inference& c) {
-          BatchShape::OfSquares(c, 0);
-          PackedShapes(c);
-          c.SetShape(2, c.shape(0));
-        })
+        .Shape(SchurShapes)
         .Kernel([](Call& call) {
           ForEachItem<Complex128>(call, [](const Item<Complex128>& item) { SchurOfItem(item); });
+        });
+
+// Columns k and k + 1.
+void RotateColumns(Matrix<double>& a, int64_t k, double angle) {
+  const Complex128 turn = std::polar(1.0, -angle);
+  for (int64_t i = 0; i < a.rows; ++i) {
+    const Complex128 turned = Complex128(a(i, k), a(i, k + 1)) * turn;
+    a(i, k) = turned.real();
+    a(i, k + 1) = turned.imag();
+  }
+}
+
+void RealSchurOfItem(const Item<double>& item) {
+  const Matrix<double> a = item.Read(0);
+  std::optional<RealSchur> schur = a.IsFinite() ? FactorRealSchur(a) : std::nullopt;
+  for (int i = 0; !schur && i < item.call().num_outputs(); ++i) item.WriteNans(i);
+  if (!schur) return;
+  Matrix<double>& t = schur->t;
+  Matrix<double> imaginary(a.rows, 1);
+  for (int64_t k = 0; k + 1 < a.rows; ++k) {
+    if (t(k + 1, k) == 0) continue;
+    const double angle = std::atan2(t(k + 1, k + 1) - t(k, k), t(k, k + 1) + t(k + 1, k)) / 2;
+    RotateColumns(schur->u, k, angle);
+    for (int side = 0; side < 2; ++side, t = t.Adjoint()) RotateColumns(t, k, angle);
+    t(k + 1, k + 1) = t(k, k);
+    imaginary(k, 0) = std::sqrt(std::abs(t(k, k + 1))) * std::sqrt(std::abs(t(k + 1, k)));
+    imaginary(k + 1, 0) = -imaginary(k, 0);
+  }
+  item.Write(0, t);
+  item.Write(1, imaginary);
+  item.Write(2, schur->u);
+}
+
+// A pair of complex eigenvalues is a block of 2 by 2, with their real part on its diagonal.
+const Op kRealSchur =
+    Define("_RealSchur(input: T) -> (form: T, imaginary: T, vectors: T) where T: {float, double}")
+        .Shape(SchurShapes)
+        .Kernel([](Call& call) {
+          ForEachItem<double>(call, [](const Item<double>& item) { RealSchurOfItem(item); });
         });
 
 }  // namespace
