@@ -124,6 +124,7 @@ conformance: build build/venv/requirements.txt
 	$(call run,run_ops) --mode eager
 	$(call run,run_ops) --mode graph
 	$(call run,run_models)
+	$(call run,run_models) --models $(CONFORMANCE)/xla
 
 # TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19. ORACLE_MODELS are SavedModels to train.
 TENSORFLOW_PYTHON ?= python3

@@ -153,6 +153,7 @@ const std::map<std::string, Target>& Targets() {
       {"npy", [](std::string_view bytes) { ReadRows("rows.npy", bytes); }},
       {"ops", AnyOp},
       {"saved_model", SavedModel},
+      {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
       {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},
       {"tfrecord", TfRecord},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},

@@ -17,10 +17,13 @@ import numpy as np
 TOLERANCES = {"float16": 2e-2, "bfloat16": 1e-1, "float64": 1e-9, "complex128": 1e-9}
 # Their results are not unique, and tests/python/test_jax.py checks what they must satisfy.
 AMBIGUOUS = ("eig", "eigh", "svd", "schur", "approx_top_k")
+# An unstable sort leaves the order of ties open.
+TIES = "sort_multiple_arrays_*_isstable_False_*"
 
 
 def record(path, most=40):
     import jax
+    import jax.export
     from jax._src.internal_test_util import test_harnesses
     from jax._src.test_util import JaxTestCase  # noqa: F401 (it defines the harnesses' flags)
 
@@ -43,7 +46,7 @@ def record(path, most=40):
     Path(path).write_bytes(pickle.dumps(cases))
 
 
-def problem(group, file, inputs, want, scratch):
+def problem(is_unique, file, inputs, want, scratch):
     import anabranch
 
     scratch.write_bytes(file)
@@ -68,23 +71,24 @@ def problem(group, file, inputs, want, scratch):
             is_near = np.isclose(
                 ours, expected, tolerance, tolerance * size + 1e-37, equal_nan=True
             )
-        if not is_near.all() and group not in AMBIGUOUS:
+        if is_unique and not is_near.all():
             return f"{name} has {ours[~is_near][:3]}, not {expected[~is_near][:3]}"
     return None
 
 
 def check(path, pattern="*"):
-    passed = failed = 0
+    counts = collections.Counter(passed=0, failed=0)
     with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
         for group, name, *case in pickle.loads(Path(path).read_bytes()):
             if not fnmatch.fnmatch(name, pattern):
                 continue
-            why = problem(group, *case, Path(folder, "model"))
-            passed, failed = passed + (why is None), failed + (why is not None)
+            is_unique = group not in AMBIGUOUS and not fnmatch.fnmatch(name, TIES)
+            why = problem(is_unique, *case, Path(folder, "model"))
+            counts["failed" if why else "passed" if is_unique else "ran with no unique result"] += 1
             if why:
                 print(f"{name}: {why}", flush=True)
-    print(f"{passed} passed, {failed} failed")
-    sys.exit(failed > 0)
+    print(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    sys.exit(counts["failed"] > 0)
 
 
 if __name__ == "__main__":
