@@ -244,6 +244,75 @@ Matrix<Complex128> EigenvectorsOfTriangle(const Matrix<Complex128>& t) {
   return vectors;
 }
 
+// Multiplies columns k and k + 1 by the unitary matrix whose first column is (c, s).
+template <class S>
+void RotateColumns(Matrix<S>& a, int64_t k, S c, S s) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    const S x = a(i, k);
+    const S y = a(i, k + 1);
+    a(i, k) = x * c + y * s;
+    a(i, k + 1) = y * Conjugate(c) - x * Conjugate(s);
+  }
+}
+
+// It stays a factorisation of the same matrix.
+template <class Factors, class S>
+void RotateBlock(Factors& schur, int64_t k, S c, S s) {
+  RotateColumns(schur.u, k, c, s);
+  RotateColumns(schur.t, k, c, s);
+  for (int64_t j = 0; j < schur.t.columns; ++j) {
+    const S x = schur.t(k, j);
+    const S y = schur.t(k + 1, j);
+    schur.t(k, j) = x * Conjugate(c) + y * Conjugate(s);
+    schur.t(k + 1, j) = y * c - x * s;
+  }
+}
+
+// Each block gets the real part of its eigenvalues on its diagonal.
+std::optional<RealSchur> StandardSchur(const Matrix<double>& a) {
+  std::optional<RealSchur> schur = a.IsFinite() ? FactorRealSchur(a) : std::nullopt;
+  for (int64_t k = 0; schur && k + 1 < a.rows; ++k) {
+    Matrix<double>& t = schur->t;
+    if (t(k + 1, k) == 0) continue;
+    const double angle = std::atan2(t(k + 1, k + 1) - t(k, k), t(k, k + 1) + t(k + 1, k)) / 2;
+    RotateBlock(*schur, k, std::cos(angle), std::sin(angle));
+    t(k + 1, k + 1) = t(k, k);
+  }
+  return schur;
+}
+
+// Of the first eigenvalue of the block at k, if there is one.
+double ImaginaryPartAt(const Matrix<double>& t, int64_t k) {
+  return std::sqrt(std::abs(t(k, k + 1))) * std::sqrt(std::abs(t(k + 1, k)));
+}
+
+template <class To, class From>
+Matrix<To> ElementsAs(const Matrix<From>& a) {
+  Matrix<To> copy(a.rows, a.columns);
+  std::ranges::transform(a.values, copy.values.begin(), [](From x) { return std::real(x); });
+  return copy;
+}
+
+// A real matrix goes by its real form, so that its eigenvalues are exactly real or conjugate.
+std::optional<Schur> TriangularSchur(const Matrix<Complex128>& a) {
+  if (std::ranges::any_of(a.values, [](Complex128 x) { return x.imag() != 0; }))
+    return a.IsFinite() ? FactorSchur(a) : std::nullopt;
+  const std::optional<RealSchur> real = StandardSchur(ElementsAs<double>(a));
+  if (!real) return std::nullopt;
+  Schur schur{ElementsAs<Complex128>(real->u), ElementsAs<Complex128>(real->t)};
+  for (int64_t k = 0; k + 1 < a.rows; ++k) {
+    const double below = real->t(k + 1, k);
+    if (below == 0) continue;
+    const double part = ImaginaryPartAt(real->t, k);
+    const double length = std::hypot(part, below);
+    RotateBlock(schur, k, Complex128(0, part / length), Complex128(below / length));
+    schur.t(k, k) = {real->t(k, k), part};
+    schur.t(k + 1, k + 1) = {real->t(k, k), -part};
+    schur.t(k + 1, k) = 0;
+  }
+  return schur;
+}
+
 void SchurShapes(Inference& c) {
   BatchShape::OfSquares(c, 0);
   PackedShapes(c);
@@ -252,7 +321,7 @@ void SchurShapes(Inference& c) {
 
 void SchurOfItem(const Item<Complex128>& item) {
   const Matrix<Complex128> a = item.Read(0);
-  const std::optional<Schur> schur = a.IsFinite() ? FactorSchur(a) : std::nullopt;
+  const std::optional<Schur> schur = TriangularSchur(a);
   for (int i = 0; !schur && i < item.call().num_outputs(); ++i) item.WriteNans(i);
   if (!schur) return;
   Matrix<Complex128> values(a.rows, 1);
@@ -284,33 +353,16 @@ const Op kEigenvalues =
           ForEachItem<Complex128>(call, [](const Item<Complex128>& item) { SchurOfItem(item); });
         });
 
-// Columns k and k + 1.
-void RotateColumns(Matrix<double>& a, int64_t k, double angle) {
-  const Complex128 turn = std::polar(1.0, -angle);
-  for (int64_t i = 0; i < a.rows; ++i) {
-    const Complex128 turned = Complex128(a(i, k), a(i, k + 1)) * turn;
-    a(i, k) = turned.real();
-    a(i, k + 1) = turned.imag();
-  }
-}
-
 void RealSchurOfItem(const Item<double>& item) {
-  const Matrix<double> a = item.Read(0);
-  std::optional<RealSchur> schur = a.IsFinite() ? FactorRealSchur(a) : std::nullopt;
+  const std::optional<RealSchur> schur = StandardSchur(item.Read(0));
   for (int i = 0; !schur && i < item.call().num_outputs(); ++i) item.WriteNans(i);
   if (!schur) return;
-  Matrix<double>& t = schur->t;
-  Matrix<double> imaginary(a.rows, 1);
-  for (int64_t k = 0; k + 1 < a.rows; ++k) {
-    if (t(k + 1, k) == 0) continue;
-    const double angle = std::atan2(t(k + 1, k + 1) - t(k, k), t(k, k + 1) + t(k + 1, k)) / 2;
-    RotateColumns(schur->u, k, angle);
-    for (int side = 0; side < 2; ++side, t = t.Adjoint()) RotateColumns(t, k, angle);
-    t(k + 1, k + 1) = t(k, k);
-    imaginary(k, 0) = std::sqrt(std::abs(t(k, k + 1))) * std::sqrt(std::abs(t(k + 1, k)));
-    imaginary(k + 1, 0) = -imaginary(k, 0);
+  Matrix<double> imaginary(schur->t.rows, 1);
+  for (int64_t k = 0; k + 1 < imaginary.rows; ++k) {
+    if (schur->t(k + 1, k) != 0)
+      imaginary(k + 1, 0) = -(imaginary(k, 0) = ImaginaryPartAt(schur->t, k));
   }
-  item.Write(0, t);
+  item.Write(0, schur->t);
   item.Write(1, imaginary);
   item.Write(2, schur->u);
 }

@@ -97,6 +97,12 @@ def schur(*matrices):
     return results
 
 
+@program(floats(5, 5, dtype="f8"))
+def conjugate_pairs(a):
+    values, vectors = jnp.linalg.eig(a)
+    return jnp.sort(values), (values.imag == 0).sum(), a @ vectors - vectors * values + 1
+
+
 @program(floats(3, 3), floats(3, 2))
 def failures(a, b):
     broken = a.at[1, 0].set(np.nan)
