@@ -75,8 +75,7 @@ Term Convert(const Operation& op, const Term& x) {
   if (type == DType::kBool && kComplex.contains(x.dtype)) return Emit("NotEqual", {x, x.Scalar(0)});
   if (!kInteger.contains(type) || kInteger.contains(x.dtype) || x.dtype == DType::kBool)
     return x.As(type);
-  const Term n =
-      Emit("_Saturate", {kComplex.contains(x.dtype) ? Part("Real", x) : x}, {{"DstT", type}});
+  Term n = Emit("_Saturate", {kComplex.contains(x.dtype) ? Part("Real", x) : x}, {{"DstT", type}});
   const int bits = op.result().small_bits;
   if (bits == 0) return n;
   const int least = type == DType::kInt8 ? -(1 << (bits - 1)) : 0;

@@ -33,7 +33,7 @@ Term ToBits(const Term& x, const mlir::Type& type) {
 Term FromBits(const Term& bits, const mlir::Type& type) {
   if (!type.small_float.empty())
     return Emit("_DecodeSmallFloat", {bits}, {{"format", std::string(type.small_float)}});
-  const Term x = LowBits(bits, type.small_bits).As(type.dtype);
+  Term x = LowBits(bits, type.small_bits).As(type.dtype);
   if (type.dtype == DType::kUInt8) return x;
   const Term sign = x.Scalar(1 << (type.small_bits - 1));
   return Emit("BitwiseXor", {x, sign}) - sign;

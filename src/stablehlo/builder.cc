@@ -143,7 +143,7 @@ Terms Builder::EmitControl(Step step, const Terms& inputs, std::span<const DType
 Terms Builder::While(const Terms& initial, Function condition, Function body) {
   Step loop{.instance = StepName("While", name_), .kind = Step::Kind::kWhile};
   const std::vector<DType> types = TypesOf(initial);
-  const auto checked = [](Function function, std::vector<DType> wanted) {
+  const auto checked = [](Function function, const std::vector<DType>& wanted) {
     return [=](const Terms& arguments) {
       Terms results = function(arguments);
       Require(TypesOf(results) == wanted,

@@ -105,7 +105,7 @@ Results AssertShapes(const Operation& op) {
 Rule Expecting(Term (*is_near)(const Operation&, const Term&, const Term&)) {
   return Computing([is_near](const Operation& op) {
     const auto agree = [&](const Term& x, const Term& y) {
-      const Term same = Emit("Equal", {x, y});
+      Term same = Emit("Equal", {x, y});
       if (!kFloating.contains(x.dtype)) return same;
       const Term are_nans = Emit("LogicalAnd", {Emit("IsNan", {x}), Emit("IsNan", {y})});
       const Term is_same = Emit("LogicalOr", {same, are_nans});

@@ -31,7 +31,7 @@ const Type& TensorType(const Type& type) {
   if (!type.lacking.empty())
     throw Unimplemented("StableHLO's type {} is not supported", type.lacking);
   Require(type.kind == Type::Kind::kTensor, "a value is no tensor");
-  return type;
+  return type;  // NOLINT(bugprone-return-const-ref-from-parameter): the module owns its types.
 }
 
 Tensor ElementsOf(const Attribute& attribute) {

@@ -174,7 +174,7 @@ Type Tables::DecodeTensorType(Cursor in) {
   Require(type.kind == Type::Kind::kElement || !type.lacking.empty(),
           "a tensor's elements are no numbers");
   type.kind = Type::Kind::kTensor;
-  type.shape = shape;
+  type.shape = std::move(shape);
   return type;
 }
 
