@@ -124,6 +124,7 @@ conformance: build build/venv/requirements.txt
 	$(call run,run_ops) --mode eager
 	$(call run,run_ops) --mode graph
 	$(call run,run_models)
+	$(call run,run_models) --models $(CONFORMANCE)/xla
 	VIRTUAL_ENV=$(CURDIR)/build/venv ANABRANCH_PJRT_PLUGIN=xla-cpu-pjrt,cpu_device_count=4 \
 	  $(python) -B tests/pjrt/conformance.py build $(CONFORMANCE)
 
