@@ -116,12 +116,12 @@ std::optional<compute::Rounding> ByteRoundingOf(const Step& step) {
 }
 
 std::optional<compute::ByteGrid> ByteGridOf(const Rewriter& rewriter, ValueId value) {
-  constexpr int kMostSteps = 64;
+  constexpr int kMostRoundingSteps = 64;
   std::optional<compute::ByteGrid> common;
   Values sources = {value};
   for (int i = 0; i < std::ssize(sources); ++i) {
     const Step* step = rewriter.Producer(sources[i]);
-    if (step == nullptr || i == kMostSteps) return std::nullopt;
+    if (step == nullptr || i == kMostRoundingSteps) return std::nullopt;
     if (MovesElements(rewriter, *step)) {
       sources.append(
           std::span(step->inputs).first(step->Is("ConcatV2") ? step->inputs.size() - 1 : 1));
