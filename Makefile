@@ -20,9 +20,9 @@ with_arrow = -DANABRANCH_PYARROW=$$($(python) -c 'import pyarrow; print(pyarrow.
 .PHONY: configure-all fuzz stress test-aarch64 lint format docs conformance oracle clean
 .NOTPARALLEL:
 
-# Leaves build/lib/libtensorflow.so and build/bin/anabranch.
+# Leaves build/lib/libtensorflow.so, libtensorflowlite_c.so beside it, and build/bin/anabranch.
 build: configure
-	$(call compile,build) --target tensorflow tensorflow_framework anabranch
+	$(call compile,build) --target tensorflow tensorflow_framework tensorflowlite_c anabranch
 
 configure:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -53,7 +53,7 @@ test: configure-all
 
 # Every example in the README and docs/.
 test-docs: configure-all
-	$(call compile,build) --target tensorflow_framework anabranch _native
+	$(call compile,build) --target tensorflow_framework tensorflowlite_c anabranch _native
 	$(python) -B tests/docs/run.py build
 
 # The programs of each release, on today's library.

@@ -13,6 +13,10 @@ target_link_options(_native PRIVATE
   LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 if(SKBUILD)
+  target_link_libraries(tensorflowlite_c PRIVATE
+    -L$<TARGET_FILE_DIR:_native> -l:$<TARGET_FILE_NAME:_native>)
+  add_dependencies(tensorflowlite_c _native)
+  install(TARGETS tensorflowlite_c DESTINATION anabranch)
   install(TARGETS _native anabranch_media DESTINATION anabranch)
 else()
   # build/python is then a folder to import from.

@@ -29,7 +29,7 @@ foreach(folder ${folders})
   add_executable(${name} ${folder_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${ANABRANCH_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-  if(folder MATCHES "^(capi|api|cli|stress)")
+  if(folder MATCHES "^(capi|api|cli|lite|stress)")
     # These see only what a user sees: the public headers and the shared library.
     target_link_libraries(${name} PRIVATE test_options tensorflow)
   else()
@@ -44,7 +44,8 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
-target_link_libraries(fuzz_test PRIVATE anabranch_commands)
+target_link_libraries(lite_test PRIVATE tensorflowlite_c)
+target_link_libraries(fuzz_test PRIVATE anabranch_commands anabranch_lite)
 # It holds the library's code, so it looks for modules beside itself.
 file(CREATE_LINK ../lib/libanabranch_media.so ${CMAKE_CURRENT_BINARY_DIR}/libanabranch_media.so SYMBOLIC)
 if(ANABRANCH_SANITIZE MATCHES "fuzzer")
@@ -60,7 +61,7 @@ if(ANABRANCH_SANITIZE MATCHES "fuzzer")
   add_executable(fuzzer fuzz/libfuzzer/main.cc fuzz/any_op.cc fuzz/targets.cc)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_include_directories(fuzzer PRIVATE .)
-  target_link_libraries(fuzzer PRIVATE anabranch_commands anabranch_objects -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE anabranch_commands anabranch_lite anabranch_objects -fsanitize=fuzzer)
 endif()
 
 add_library(odd_plugin MODULE plugins/odd.cc)
@@ -85,14 +86,16 @@ foreach(program layouts reload)
   target_link_libraries(abi_${program} PRIVATE anabranch_options ${CMAKE_DL_LIBS})
 endforeach()
 add_test(NAME abi_is_as_released
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check $<TARGET_FILE:tensorflow> $<TARGET_FILE:abi_layouts>)
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check $<TARGET_FILE:abi_layouts> $<TARGET_FILE:tensorflow>
+    $<TARGET_FILE:tensorflowlite_c>)
 add_test(NAME abi_reload COMMAND abi_reload $<TARGET_FILE:tensorflow>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 add_test(NAME abi_is_tested
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check-tested $<TARGET_FILE:capi_test> $<TARGET_FILE:api_test>
     $<TARGET_FILE:cli_test> $<TARGET_FILE:stress_test> $<TARGET_FILE:odd_plugin> $<TARGET_FILE:clip_rows>
-    $<TARGET_FILE:cap_relu> $<TARGET_FILE:use_plugins> $<TARGET_FILE:logging_device>)
+    $<TARGET_FILE:cap_relu> $<TARGET_FILE:use_plugins> $<TARGET_FILE:logging_device>
+    $<TARGET_FILE:lite_test>)
 
 add_test(NAME two_hosts WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> tests/cluster/two-hosts tests/cluster/listening.sh)

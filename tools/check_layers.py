@@ -40,10 +40,11 @@ CLIENTS = {
     **{room: DATA[: index + 1] for index, room in enumerate(DATA)},
     "cli": [*DATA, "cli"],
     "python/native": [*DATA, "cli/commands.h"],
+    "lite": ["lite", "tflite/schema_generated.h"],
     "examples": [],
     "include": [],
 }
-OURS = {*FLOORS, *PUBLIC, "data", "cli", "python", "src", ".."}
+OURS = {*FLOORS, *PUBLIC, "data", "cli", "lite", "python", "src", ".."}
 INCLUDE = re.compile(r'^#include ["<]([^">]+)', re.MULTILINE)
 # An op gets its permissions from its run, and must not help itself to the host's.
 HOSTS_FILES = re.compile(r"\b(OfHost|fopen|[io]?fstream|filesystem)\b")
@@ -80,7 +81,7 @@ def violations_in(path: str, text: str) -> Iterator[str]:
 
 
 def violations() -> Iterator[str]:
-    for folder in ("src", "include", "data", "cli", "python/native", "examples"):
+    for folder in ("src", "include", "data", "cli", "lite", "python/native", "examples"):
         for file in sorted((ROOT / folder).rglob("*")):
             if file.suffix in (".c", ".cc", ".h"):
                 yield from violations_in(file.relative_to(ROOT).as_posix(), file.read_text())

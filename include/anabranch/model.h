@@ -28,6 +28,9 @@ TF_CAPI_EXPORT void AB_ModelOptionsAddInput(AB_ModelOptions* options, const char
 // A TFLite model's LSTMs and RNNs then start where the last run ended, as in LiteRT, and not at
 // zero. Such a model is for one stream, and so for one caller at a time.
 TF_CAPI_EXPORT void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state);
+// A TFLite model's signatures are then its first subgraph and those of its own signatures. They,
+// their inputs and their outputs are named by their indices in the file, such as "0".
+TF_CAPI_EXPORT void AB_ModelOptionsSetNumberedNames(AB_ModelOptions* options, bool are_numbered);
 // "f32", "bf16" or "int8": the numbers in which products with the model's weights are done, where
 // that is faster on this CPU. docs/precision.md has the defaults and the errors.
 TF_CAPI_EXPORT void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
@@ -56,6 +59,9 @@ TF_CAPI_EXPORT void AB_ModelOptionsSetInterrupt(AB_ModelOptions* options,
 // placeholders to the tensors that nothing reads, and its tables are filled. `options` may be null.
 TF_CAPI_EXPORT AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options,
                                       TF_Status* status);
+// The same for a TFLite file in memory, which is not needed afterwards. Its path is empty.
+TF_CAPI_EXPORT AB_Model* AB_LoadTfliteBytes(const void* bytes, size_t length,
+                                            const AB_ModelOptions* options, TF_Status* status);
 TF_CAPI_EXPORT void AB_DeleteModel(AB_Model* model);
 
 // The SavedModel's folder or the file that `path` led to. An archive's lasts as long as the model.
@@ -122,6 +128,13 @@ TF_CAPI_EXPORT void AB_SignatureRun(const AB_Signature* signature, const char* c
                                     TF_Tensor* const* inputs, int num_inputs,
                                     const char* const* output_names, TF_Tensor** outputs,
                                     int num_outputs, AB_Profile* profile, TF_Status* status);
+
+// Compiles what AB_SignatureRun needs for inputs of these shapes, and runs nothing. Each output is
+// zeros of the shape that it will have, or null if that depends on the data.
+TF_CAPI_EXPORT void AB_SignaturePrepare(const AB_Signature* signature,
+                                        const char* const* input_names, TF_Tensor* const* inputs,
+                                        int num_inputs, const char* const* output_names,
+                                        TF_Tensor** outputs, int num_outputs, TF_Status* status);
 
 // Reports what a run would about the inputs' names, dtypes and shapes.
 TF_CAPI_EXPORT void AB_SignatureCheckInputs(const AB_Signature* signature,

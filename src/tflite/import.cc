@@ -1,6 +1,5 @@
 #include "tflite/import.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "format/bytes/damage.h"
 #include "tflite/translation.h"
@@ -45,6 +44,14 @@ NamedIndices Named(const fb::Subgraph& subgraph, const flatbuffers::Vector<int32
   return named;
 }
 
+NamedIndices Numbered(const flatbuffers::Vector<int32_t>* indices) {
+  const std::vector<int> listed = ListOf<int>(indices);
+  NamedIndices named;
+  for (const int index : std::set(listed.begin(), listed.end()))
+    named.emplace_back(std::to_string(index), index);
+  return named;
+}
+
 void AddPort(std::map<std::string, TensorInfo>& ports, std::string name, Output tensor,
              const Shape& shape, const fb::Tensor& stored) {
   while (name.empty() || ports.contains(name)) name += fmt::format("_{}", ports.size());
@@ -77,6 +84,36 @@ SignatureDef AddSignature(Shared& shared, int subgraph, const NamedIndices& inpu
   return signature;
 }
 
+std::map<std::string, SignatureDef> AddSignatures(Shared& shared, Graph& graph) {
+  const auto* defs = shared.file.model().signatures();
+  std::map<std::string, SignatureDef> signatures;
+  for (int64_t i = 0; i < Count(defs); ++i) {
+    const fb::Signature& def = *At(defs, i, "signature");
+    signatures[TextOf(def.key())] = AddSignature(shared, static_cast<int>(def.subgraph()),
+                                                 Named(def.inputs()), Named(def.outputs()), graph);
+  }
+  if (signatures.empty()) {
+    const fb::Subgraph& main = shared.file.subgraph(0);
+    signatures["serving_default"] =
+        AddSignature(shared, 0, Named(main, main.inputs()), Named(main, main.outputs()), graph);
+  }
+  return signatures;
+}
+
+std::map<std::string, SignatureDef> AddSubgraphs(Shared& shared, Graph& graph) {
+  const auto* defs = shared.file.model().signatures();
+  std::set<int> entries = {0};
+  for (int64_t i = 0; i < Count(defs); ++i)
+    entries.insert(static_cast<int>(At(defs, i, "signature")->subgraph()));
+  std::map<std::string, SignatureDef> signatures;
+  for (const int index : entries) {
+    const fb::Subgraph& subgraph = shared.file.subgraph(index);
+    signatures[std::to_string(index)] = AddSignature(shared, index, Numbered(subgraph.inputs()),
+                                                     Numbered(subgraph.outputs()), graph);
+  }
+  return signatures;
+}
+
 std::string AddInitializers(Shared& shared, Graph& graph) {
   Builder builder(graph);
   for (const int subgraph : std::set(shared.initializers))
@@ -93,24 +130,16 @@ std::string AddInitializers(Shared& shared, Graph& graph) {
 
 }  // namespace
 
-Imported Import(const std::string& path, Graph& graph, bool keeps_state) {
-  return Decoding(path, [&] {
-    const File file(ReadFile(Path::OfHost(path)));
+Imported Import(const std::string& name, std::string bytes, Graph& graph,
+                const ImportOptions& options) {
+  return Decoding(name, [&] {
+    const File file(std::move(bytes));
     RequireAllOperators(file);
     Shared shared{file, graph.functions()};
-    shared.keeps_state = keeps_state;
+    shared.keeps_state = options.keeps_state;
     Imported imported;
-    for (int64_t i = 0; i < Count(file.model().signatures()); ++i) {
-      const fb::Signature& def = *At(file.model().signatures(), i, "signature");
-      imported.signatures[TextOf(def.key())] =
-          AddSignature(shared, static_cast<int>(def.subgraph()), Named(def.inputs()),
-                       Named(def.outputs()), graph);
-    }
-    if (imported.signatures.empty()) {
-      const fb::Subgraph& main = file.subgraph(0);
-      imported.signatures["serving_default"] =
-          AddSignature(shared, 0, Named(main, main.inputs()), Named(main, main.outputs()), graph);
-    }
+    imported.signatures =
+        options.has_numbered_names ? AddSubgraphs(shared, graph) : AddSignatures(shared, graph);
     imported.init_op = AddInitializers(shared, graph);
     imported.has_recurrent_state = shared.has_recurrent_state;
     if (shared.has_hybrid_products) imported.precision = Precision::kStoredInt8;

@@ -16,9 +16,16 @@ struct Imported {
   Precision precision = Precision::kExactInt8;  // That in which the file has its products.
 };
 
-// Adds a TFLite file's signatures to an empty graph. Throws DATA_LOSS if the file is damaged, and
-// UNIMPLEMENTED naming every operator that we lack. With `keeps_state`, a recurrent operator starts
-// where its last run ended, and the init op sets it to zero.
-Imported Import(const std::string& path, Graph& graph, bool keeps_state = false);
+struct ImportOptions {
+  // A recurrent operator starts where its last run ended, and the init op sets it to zero.
+  bool keeps_state = false;
+  // Signatures are subgraphs, and all are named by their indices.
+  bool has_numbered_names = false;
+};
+
+// Adds a TFLite file's signatures to an empty graph. Throws DATA_LOSS with the file's name if it is
+// damaged, and UNIMPLEMENTED naming every operator that we lack.
+Imported Import(const std::string& name, std::string bytes, Graph& graph,
+                const ImportOptions& options);
 
 }  // namespace ab::tflite

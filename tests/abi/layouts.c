@@ -12,11 +12,28 @@
 #include "tensorflow/c/kernels_experimental.h"
 #include "tensorflow/c/logging.h"
 #include "tensorflow/c/ops.h"
+#include "tensorflow/lite/c/c_api_experimental.h"
+#include "tensorflow/lite/c/c_api_opaque.h"
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
 #define SIZE(type) printf("%s %zu\n", #type, sizeof(type))
 #define AT(type, member) printf("%s.%s %zu\n", #type, #member, offsetof(type, member))
 
 int main(void) {
+  SIZE(TfLiteTensor);
+  AT(TfLiteTensor, type);
+  AT(TfLiteTensor, data);
+  AT(TfLiteTensor, dims);
+  AT(TfLiteTensor, params);
+  AT(TfLiteTensor, allocation_type);
+  AT(TfLiteTensor, bytes);
+  AT(TfLiteTensor, name);
+  AT(TfLiteTensor, quantization);
+  AT(TfLiteTensor, dims_signature);
+  SIZE(TfLiteDelegate);
+  AT(TfLiteDelegate, Prepare);
+  SIZE(TfLiteXNNPackDelegateOptions);
+  AT(TfLiteXNNPackDelegateOptions, num_threads);
   SIZE(TF_Buffer);
   AT(TF_Buffer, data);
   AT(TF_Buffer, length);

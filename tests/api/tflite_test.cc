@@ -6,6 +6,27 @@ namespace {
 
 const std::string kTfliteData = "tests/data/tflite/";
 
+Model FromBytes(const std::string& path, const AB_ModelOptions* options) {
+  std::ifstream file(path, std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  return Model::Adopt(detail::Call(AB_LoadTfliteBytes, bytes.data(), bytes.size(), options));
+}
+
+TEST(TfliteByNumbers, HasSubgraphsThatArePreparedWithoutRunning) {
+  const detail::Owned<AB_ModelOptions, AB_DeleteModelOptions> options(AB_NewModelOptions());
+  AB_ModelOptionsSetNumberedNames(options.get(), true);
+  const Signature delay = FromBytes(kTfliteData + "calls.tflite", options.get()).signature("2");
+  const char* input = "0";
+  const char* output = delay.outputs().at(0).name.c_str();
+  const Tensor ones = Vector({1, 1});
+  TF_Tensor* fed = ones.get();
+  TF_Tensor* blank = nullptr;
+  detail::Call(AB_SignaturePrepare, delay.get(), &input, &fed, 1, &output, &blank, 1);
+  EXPECT_EQ(Tensor(blank), Vector({0, 0}));
+  EXPECT_EQ(delay.Run({{input, ones}}).at(output), Vector({0, 0}));
+  EXPECT_EQ(delay.Run({{input, ones}}).at(output), Vector({2, 2}));
+}
+
 class Tflite : public testing::TestWithParam<std::string> {
  protected:
   static void ExpectRecordedRuns(const Model& model) {
@@ -39,6 +60,8 @@ TEST_P(Tflite, DoesSoAsASavedModelToo) {
   Model(path_).Save(folder / "saved");
   ExpectRecordedRuns(Model(folder / "saved"));
 }
+
+TEST_P(Tflite, DoesSoFromBytesToo) { ExpectRecordedRuns(FromBytes(path_, nullptr)); }
 
 TEST_P(Tflite, IsRefusedIfCutShort) {
   const Folder folder;

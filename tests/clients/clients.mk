@@ -1,12 +1,15 @@
-# Unmodified clients of libtensorflow, run on our library. They need their languages' toolchains
-# and registries. OWN_TESTS=1 adds the test suites of the Rust and Go bindings.
+# Unmodified clients of libtensorflow and of TFLite, run on our libraries. They need their languages'
+# toolchains and registries. OWN_TESTS=1 adds the test suites of TensorFlow's Rust and Go bindings.
 
-.PHONY: clients client-c client-go client-node client-rust
+all_clients := $(addprefix client-,c go node rust tflite-go tflite-python tflite-rust)
+.PHONY: clients $(all_clients)
 
-clients: client-c client-go client-node client-rust
+clients: $(all_clients)
 
-client-c client-go client-node client-rust: client-%: build
+$(all_clients): client-%: build
 	tools/install-packages python3 $(client_packages)
 	tests/clients/$*/run.sh $(if $(OWN_TESTS),--own-tests)
 
 client-rust: client_packages = jq libssl-dev pkgconf
+client-tflite-python: client_packages = espeak-ng sox
+client-tflite-rust: client_packages = jq libclang-dev libcurl4-openssl-dev libssl-dev pkgconf

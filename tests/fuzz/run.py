@@ -25,6 +25,7 @@ READERS = [
     "graph",
     "checkpoint",
     "tflite",
+    "tflite_c",
     "stablehlo",
     "npy",
     "csv",
@@ -131,6 +132,7 @@ def seeds(target, scratch):
         "stablehlo": lambda: files(DATA / "jax", "*/*.jax") + files(DATA / "jax", "*/*.mlirbc"),
         "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],
         "tflite": lambda: files(DATA / "tflite", "*.tflite"),
+        "tflite_c": lambda: files(DATA / "tflite", "*.tflite"),
         "wav": lambda: [written(sound)],
     }[target]()
 

@@ -14,6 +14,7 @@
 #include "format/media/npy.h"
 #include "format/media/wav.h"
 #include "format/proto/example.h"
+#include "tensorflow/lite/c/c_api.h"
 
 namespace fuzz {
 namespace {
@@ -89,6 +90,14 @@ void ReadRows(const std::string& name, std::string_view bytes) {
 }
 
 // The bytes are a record, since no mutation would get past the checksums.
+void TfliteInterpreter(std::string_view bytes) {
+  TfLiteModel* model = TfLiteModelCreate(bytes.data(), bytes.size());
+  TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, nullptr);
+  TfLiteModelDelete(model);
+  if (interpreter != nullptr) TfLiteInterpreterAllocateTensors(interpreter);
+  TfLiteInterpreterDelete(interpreter);
+}
+
 void TfRecord(std::string_view bytes) {
   const auto checked = [](std::string_view part) {
     const uint32_t masked = std::rotr(AB_Crc32c(part.data(), part.size()), 15) + 0xa282ead8;
@@ -155,6 +164,7 @@ const std::map<std::string, Target>& Targets() {
       {"saved_model", SavedModel},
       {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
       {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},
+      {"tflite_c", TfliteInterpreter},
       {"tfrecord", TfRecord},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},
   };

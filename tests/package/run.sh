@@ -32,6 +32,8 @@ check_tree() {
       $(PKG_CONFIG_LIBDIR=$1/lib/pkgconfig pkg-config --cflags --libs $name)
     check_digits ./digits
   done
+  cc "$root/tests/package/lite.c" -o lite -I"$1/include" -L"$1/lib" -Wl,-rpath,"$1/lib" -ltensorflowlite_c
+  ./lite "$root/tests/data/tflite/calls.tflite"
   check_project find_package -DCMAKE_PREFIX_PATH="$1"
 }
 

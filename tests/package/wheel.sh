@@ -27,3 +27,10 @@ with wave.open("a.wav", "wb") as file:
     file.setparams((1, 2, 8000, 0, "NONE", ""))
     file.writeframes(bytes(64))'
 venv/bin/anabranch run digits/model --input a.wav --sample-rate 16000 --top 1 | grep -c '^a.wav,'
+venv/bin/python -c 'import ctypes, importlib.resources, sys
+lite = ctypes.CDLL(importlib.resources.files("anabranch") / "libtensorflowlite_c.so")
+lite.TfLiteModelCreateFromFile.restype = lite.TfLiteInterpreterCreate.restype = ctypes.c_void_p
+model = ctypes.c_void_p(lite.TfLiteModelCreateFromFile(sys.argv[1].encode()))
+interpreter = ctypes.c_void_p(lite.TfLiteInterpreterCreate(model, None))
+assert lite.TfLiteInterpreterAllocateTensors(interpreter) == lite.TfLiteInterpreterInvoke(interpreter) == 0
+' "$root/tests/data/tflite/calls.tflite"

@@ -25,7 +25,9 @@ def has_products_on_the_device(model, *options):
     command = [build / "bin/anabranch", "inspect", model, "--plan", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if idle := re.search(r"the tensor '(.*):0' is to be fed, but", done.stderr):
-        return has_products_on_the_device(model, *(each for each in options if not re.search(f"={idle[1]}[:=]", each)))
+        return has_products_on_the_device(
+            model, *(each for each in options if not re.search(f"={idle[1]}[:=]", each))
+        )
     plan = done.stdout
     left = [names[0] for names in ON_THE_HOST.findall(plan.partition("== fuse")[2])]
     if left or "== offload" not in plan:

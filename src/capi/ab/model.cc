@@ -45,6 +45,10 @@ void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool keeps_state) {
   options->keeps_state = keeps_state;
 }
 
+void AB_ModelOptionsSetNumberedNames(AB_ModelOptions* options, bool are_numbered) {
+  options->has_numbered_names = are_numbered;
+}
+
 void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
                                  TF_Status* status) {
   Guard(status, [&] {
@@ -79,6 +83,14 @@ AB_Model* AB_LoadModel(const char* path, const AB_ModelOptions* options, TF_Stat
   return Guard(status, [&] {
     return new AB_Model(std::make_shared<SharedModel>(std::string(Text(path)),
                                                       options ? *options : AB_ModelOptions()));
+  });
+}
+
+AB_Model* AB_LoadTfliteBytes(const void* bytes, size_t length, const AB_ModelOptions* options,
+                             TF_Status* status) {
+  return Guard(status, [&] {
+    return new AB_Model(std::make_shared<SharedModel>(std::make_shared<const Model>(
+        TfliteBytes{BytesOf(bytes, length)}, options ? *options : AB_ModelOptions())));
   });
 }
 
@@ -177,6 +189,27 @@ void AB_SignatureRun(const AB_Signature* signature, const char* const* input_nam
             .model.Run(signature->signature, NamedInputs(input_names, inputs, num_inputs), names,
                        profile);
     WrapResults(tensors, results);
+  });
+}
+
+void AB_SignaturePrepare(const AB_Signature* signature, const char* const* input_names,
+                         TF_Tensor* const* inputs, int num_inputs, const char* const* output_names,
+                         TF_Tensor** outputs, int num_outputs, TF_Status* status) {
+  Guard(status, [&] {
+    const std::span<TF_Tensor*> results = Items(outputs, num_outputs);
+    std::ranges::fill(results, nullptr);
+    std::vector<std::string_view> names;
+    for (const char* name : Items(output_names, num_outputs)) names.push_back(Text(name));
+    std::vector<std::unique_ptr<TF_Tensor>> blanks;
+    for (const Fact& fact :
+         NotNull(signature, "the signature")
+             .model.Prepare(signature->signature, NamedInputs(input_names, inputs, num_inputs),
+                            names)) {
+      const bool is_known =
+          fact.shape.is_complete() && (IsPlain(fact.dtype) || fact.dtype == DType::kString);
+      blanks.emplace_back(is_known ? Wrap(Tensor::Zeros(fact.dtype, fact.shape)) : nullptr);
+    }
+    std::ranges::transform(blanks, results.begin(), [](auto& blank) { return blank.release(); });
   });
 }
 

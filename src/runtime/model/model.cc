@@ -55,14 +55,31 @@ const Port& GetPort(const ModelSignature& signature, const std::vector<Port>& po
   return *found;
 }
 
+SmallVector<Output, 4> FetchesOf(const ModelSignature& signature,
+                                 std::span<const std::string_view> names) {
+  SmallVector<Output, 4> fetches;
+  for (const std::string_view name : names)
+    fetches.push_back(GetPort(signature, signature.outputs, "output", name).tensor);
+  return fetches;
+}
+
 }  // namespace
 
-Model::Model(const std::string& path, const ModelOptions& options)
+Model::Model(ModelPath source, const ModelOptions& options)
     : id_(NewId()),
-      source_(LocateModel(path)),
+      source_(std::move(source)),
       session_(
           std::make_shared<Session>(std::make_shared<Graph>(), options.config, options.compile)),
-      mirrors_(std::make_shared<Mirrors>(session_, id_)) {
+      mirrors_(std::make_shared<Mirrors>(session_, id_)) {}
+
+Model::Model(TfliteBytes file, const ModelOptions& options)
+    : Model(ModelPath{ModelPath::Kind::kTflite, ""}, options) {
+  ChooseSignatures(LoadTflite("the model", std::string(file.bytes), options), options);
+  FinishLoading();
+}
+
+Model::Model(const std::string& path, const ModelOptions& options)
+    : Model(LocateModel(path), options) {
   ChooseSignatures(Load(options), options);
   if (source_.kind == ModelPath::Kind::kGraphDef) {
     init_op_ = AddTableInitializers(*session_->graph(), TensorsOf(signatures_.front().outputs));
@@ -131,7 +148,13 @@ std::map<std::string, SignatureDef> Model::Load(const ModelOptions& options) {
   }
   if (source_.kind == ModelPath::Kind::kStableHlo)
     return {{std::string(kDefaultSignature), ImportExportedModule(source_.path, graph)}};
-  tflite::Imported imported = tflite::Import(source_.path, graph, options.keeps_state);
+  return LoadTflite(source_.path, ReadFile(Path::OfHost(source_.path)), options);
+}
+
+std::map<std::string, SignatureDef> Model::LoadTflite(const std::string& name, std::string bytes,
+                                                      const ModelOptions& options) {
+  tflite::Imported imported = tflite::Import(name, std::move(bytes), *session_->graph(),
+                                             {options.keeps_state, options.has_numbered_names});
   session_->set_default_precision(imported.precision);
   has_recurrent_state_ = imported.has_recurrent_state;
   init_op_ = imported.init_op;
@@ -206,13 +229,16 @@ void Model::Check(const ModelSignature& signature) const {
 std::vector<Tensor> Model::Run(const ModelSignature& signature, std::span<const NamedInput> inputs,
                                std::span<const std::string_view> outputs, Profile* profile) const {
   const Feeds feeds = FeedsOf(signature, inputs);
-  SmallVector<Output, 4> fetches;
-  for (const std::string_view name : outputs) {
-    fetches.push_back(GetPort(signature, signature.outputs, "output", name).tensor);
-  }
   std::vector<Tensor> results(outputs.size());
-  session_->Run({feeds.tensors, fetches}, feeds.values, results, {}, profile);
+  session_->Run({feeds.tensors, FetchesOf(signature, outputs)}, feeds.values, results, {}, profile);
   return results;
+}
+
+std::vector<Fact> Model::Prepare(const ModelSignature& signature,
+                                 std::span<const NamedInput> inputs,
+                                 std::span<const std::string_view> outputs) const {
+  const Feeds feeds = FeedsOf(signature, inputs);
+  return session_->Prepare({feeds.tensors, FetchesOf(signature, outputs)}, feeds.values);
 }
 
 std::string Model::Explain(const ModelSignature& signature,

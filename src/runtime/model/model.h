@@ -24,8 +24,13 @@ struct ModelOptions {
   std::vector<std::string> outputs{};  // Tensors to give in place of the model's own signatures.
   std::vector<std::string> inputs{};   // Tensors to feed.
   bool keeps_state = false;
+  bool has_numbered_names = false;
   Config config{};
   CompileOptions compile{};
+};
+
+struct TfliteBytes {
+  std::string_view bytes;
 };
 
 struct NamedInput {
@@ -50,6 +55,7 @@ class Model {
   // See LocateModel for `path`. A GraphDef gets one signature, from its
   // placeholders to the tensors that nothing reads.
   Model(const std::string& path, const ModelOptions& options);
+  Model(TfliteBytes file, const ModelOptions& options);
   // One signature of `base` with a new last layer. It starts with the values that `base` has now.
   Model(const Model& base, const HeadOptions& head);
 
@@ -74,6 +80,9 @@ class Model {
   // `profile` may be null.
   std::vector<Tensor> Run(const ModelSignature& signature, std::span<const NamedInput> inputs,
                           std::span<const std::string_view> outputs, Profile* profile) const;
+  // Compiles for that run, and gives what is known of its outputs.
+  std::vector<Fact> Prepare(const ModelSignature& signature, std::span<const NamedInput> inputs,
+                            std::span<const std::string_view> outputs) const;
   std::string Explain(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
   std::string Draw(const ModelSignature& signature, std::span<const NamedInput> inputs) const;
   std::string ToStableHlo(const ModelSignature& signature,
@@ -99,7 +108,11 @@ class Model {
   size_t Footprint() const;
 
  private:
+  Model(ModelPath source, const ModelOptions& options);
+
   std::map<std::string, SignatureDef> Load(const ModelOptions& options);
+  std::map<std::string, SignatureDef> LoadTflite(const std::string& name, std::string bytes,
+                                                 const ModelOptions& options);
   void ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
                         const ModelOptions& options);
   void FinishLoading();

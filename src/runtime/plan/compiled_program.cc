@@ -43,6 +43,17 @@ std::vector<Shape> ShapesOf(std::span<const Tensor> tensors) {
   return shapes;
 }
 
+// Of the steps that every run reaches.
+std::optional<Error> WrongShapesIn(const Program& program) try {
+  for (const Step& step : program.steps) {
+    if (step.will_fail && step.guard == kNoValue)
+      Infer(*step.instance, program.FactsOf(step.inputs));
+  }
+  return std::nullopt;
+} catch (const Error& error) {
+  return error;
+}
+
 CompileOptions OptionsOn(const Resources& resources, CompileOptions options) {
   if (const pjrt::Device* device = resources.accelerator)
     options.offload = [device](Program& program) { pjrt::Offload(program, *device); };
@@ -78,6 +89,8 @@ struct CompiledProgram::Specialisation : Cache::Item {
 
   const std::vector<Shape> shapes;
   std::optional<Plan> plan;
+  std::vector<Fact> results;
+  std::optional<Error> wrong_shapes;
   size_t frame_bytes = 0;
   // The cache's lock guards these.
   std::vector<std::unique_ptr<Workspace>> idle;
@@ -157,6 +170,13 @@ void CompiledProgram::Run(Inputs inputs, std::span<Tensor> outputs, const Enviro
   special->idle.push_back(std::move(workspace));
 }
 
+std::vector<Fact> CompiledProgram::Prepare(Inputs inputs, const Environment& environment) {
+  const ScopedFloatMode float_mode;
+  const std::shared_ptr<Specialisation> special = Compile(inputs, environment);
+  if (special->wrong_shapes) throw Error(*special->wrong_shapes);
+  return special->results;
+}
+
 std::shared_ptr<CompiledProgram::Specialisation> CompiledProgram::Compile(
     Inputs inputs, const Environment& environment) {
   // The old plans live on until the new one is made, which so finds unchanged weights packed.
@@ -178,6 +198,9 @@ std::shared_ptr<CompiledProgram::Specialisation> CompiledProgram::Compile(
   auto special = binding->specialisations.FindOrMake(inputs, [&](Specialisation& made) {
     const Program program = Specialise(binding->program, made.shapes, options_);
     made.plan.emplace(program, options_.arena);
+    made.wrong_shapes = WrongShapesIn(program);
+    for (const ValueId id : program.outputs)
+      made.results.push_back({program.values[id].dtype, program.values[id].shape});
     made.frame_bytes = FootprintOf(program, 4 * sizeof(Tensor*), sizeof(Tensor) + sizeof(Tensor*));
     return FootprintOf(program, kBytesOfKernel, 2 * sizeof(Tensor));
   });

@@ -25,6 +25,10 @@ class CompiledProgram {
   void Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
            const Environment& environment, Profile* profile = nullptr);
 
+  // Makes the plan for that run, and gives its outputs' types and shapes. Throws if they show that
+  // it must fail.
+  std::vector<Fact> Prepare(std::span<const Tensor> inputs, const Environment& environment);
+
   // The program after each stage of compiling it for these inputs, as text.
   std::string Explain(std::span<const Tensor> inputs, const Environment& environment) const;
 

@@ -115,6 +115,13 @@ void Session::Run(const Request& request, std::span<const Tensor> inputs, std::s
   }
 }
 
+std::vector<Fact> Session::Prepare(const Request& request, std::span<const Tensor> inputs) {
+  const std::shared_ptr<Entry> entry = EntryFor(request);
+  CheckTypes(entry->compiled->lowered(), request.feeds, inputs);
+  const ScopedThreadLimit limit(thread_limit_);
+  return entry->compiled->Prepare(inputs, EnvironmentFor(*entry->resources, {}));
+}
+
 void Session::Run(CompiledProgram& program, std::span<const Tensor> inputs,
                   std::span<Tensor> outputs) {
   const std::shared_ptr<Resources> held = resources();

@@ -31,6 +31,9 @@ class Session {
   void Run(const Request& request, std::span<const Tensor> inputs, std::span<Tensor> outputs,
            const RunOptions& options = {}, Profile* profile = nullptr);
 
+  // Compiles what that run needs, and gives what is known of its outputs.
+  std::vector<Fact> Prepare(const Request& request, std::span<const Tensor> inputs);
+
   // A program that was compiled for resources().
   void Run(CompiledProgram& program, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
