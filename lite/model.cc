@@ -22,9 +22,9 @@ std::string ContentsOf(const std::string& path) {
 
 }  // namespace
 
-const char* TfLiteVersion() { return TF_Version(); }
+const char* TfLiteVersion() { return "2.19.0"; }
 
-const char* TfLiteExtensionApisVersion() { return TF_Version(); }
+const char* TfLiteExtensionApisVersion() { return TfLiteVersion(); }
 
 int TfLiteSchemaVersion() { return 3; }
 
