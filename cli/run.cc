@@ -19,7 +19,7 @@ namespace {
 // --softmax, --top and --labels.
 class Scoring {
  public:
-  Scoring(const RunArguments& arguments, const Model& model)
+  Scoring(const RunArguments& arguments, const Model& model, Metadata metadata)
       : softmax_(arguments.softmax), top_(arguments.top), notes_(arguments.input.reading.notes) {
     if (!arguments.labels.empty()) {
       labels_ = ReadClassNames(arguments.labels);
@@ -27,8 +27,11 @@ class Scoring {
         throw BadInput("{} has no labels. Write one on each line.", arguments.labels);
       top_ = std::max<int64_t>(top_, 1);
     } else if (top_ > 0) {
-      own_labels_ = FindOwnLabels(model);
+      for (auto& [output, list] : metadata.classes) own_labels_.push_back(std::move(list));
+      if (const std::string path = FindOwnLabels(model); !path.empty())
+        own_labels_.push_back({path, ReadClassNames(path)});
     }
+    value_labels_ = std::move(metadata.values);
   }
 
   bool picks_classes() const { return top_ > 0; }
@@ -36,27 +39,29 @@ class Scoring {
   Results Apply(Results results) {
     if (softmax_) results = Softmax(std::move(results), notes_);
     if (!own_labels_.empty()) TryOwnLabels(results);
-    return top_ > 0 ? TopClasses(results, top_, labels_) : results;
+    return WithValueLabels(top_ > 0 ? TopClasses(results, top_, labels_) : results, value_labels_);
   }
 
  private:
   void TryOwnLabels(const Results& results) {
-    const std::string path = std::exchange(own_labels_, {});
-    labels_ = ReadClassNames(path);
-    const auto fits = [&](const Result& output) {
-      return CountClasses(output, results.rows) == std::ssize(labels_);
-    };
-    if (!labels_.empty() && std::ranges::any_of(results.outputs, fits))
-      return notes_.Say("the classes' names are from " + path);
-    notes_.Say(fmt::format("{} is not used, as no output has {} classes", path, labels_.size()));
-    labels_.clear();
+    for (const LabelList& list : std::exchange(own_labels_, {})) {
+      const auto fits = [&](const Result& output) {
+        return CountClasses(output, results.rows) == std::ssize(list.names);
+      };
+      if (!list.names.empty() && std::ranges::any_of(results.outputs, fits)) {
+        labels_ = list.names;
+        return notes_.Say("the classes' names are from " + list.origin);
+      }
+      notes_.Say(fmt::format("{} is not used, as no output has {} classes", list.origin, list.names.size()));
+    }
   }
 
   bool softmax_;
   int64_t top_;
   Notes notes_;
   std::vector<std::string> labels_;
-  std::string own_labels_;
+  std::vector<LabelList> own_labels_;  // The first that fits is taken.
+  std::map<std::string, LabelList> value_labels_;
 };
 
 bool ReadsStandardInput(const InputArguments& input) {
@@ -117,9 +122,12 @@ void Run(const RunArguments& arguments) {
   const Runner runner(model);
   TellOfState(runner, arguments);
   SourceOptions reading = ReadingFor(runner.signature(), arguments.input);
+  Metadata metadata = ReadMetadata(runner.model().path(), reading.notes);
+  reading.may_resize = metadata.is_tflite;
+  reading.normalizations = metadata.normalizations;
   reading.waits = arguments.batch_size > 0 || model.options.keeps_state;
   const SourcePtr source = OpenInputs(runner.signature(), arguments.input.files, reading);
-  Scoring scoring(arguments, runner.model());
+  Scoring scoring(arguments, runner.model(), std::move(metadata));
   const SinkPtr sink = OpenSink(arguments, runner.signature(), scoring.picks_classes());
 
   Batcher batcher(runner.signature(), *source, reading,

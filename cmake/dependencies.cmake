@@ -45,8 +45,8 @@ function(anabranch_compile_schemas result)
 endfunction()
 
 # Runs flatc on src/<stem>.fbs. It is included as "<stem>_generated.h", and added to the list `result`.
-function(anabranch_compile_flatbuffers result stem)
-  set(schema ${PROJECT_SOURCE_DIR}/src/${stem}.fbs)
+function(anabranch_compile_flatbuffers result root stem)
+  set(schema ${PROJECT_SOURCE_DIR}/${root}/${stem}.fbs)
   set(header ${PROJECT_BINARY_DIR}/generated/${stem}_generated.h)
   cmake_path(GET header PARENT_PATH folder)
   add_custom_command(

@@ -3,10 +3,13 @@ find_package(nlohmann_json REQUIRED)
 find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+anabranch_compile_flatbuffers(sources . data/run/metadata)
 add_library(anabranch_data STATIC ${sources})
 anabranch_compile_by_folder(anabranch_data)
 target_include_directories(anabranch_data PUBLIC .. ../include)
 target_include_directories(anabranch_data SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
+target_include_directories(anabranch_data SYSTEM
+  PRIVATE ${FLATBUFFERS_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(anabranch_data
   PUBLIC anabranch_options nlohmann_json::nlohmann_json
   PRIVATE ${MINIZIP_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -9,6 +9,7 @@ from pathlib import Path
 from compare.cluster import cluster
 from compare.doors import python, streaming, tflite
 from compare.latency import latency, wide
+from compare.litert import litert
 from compare.machine import machine
 from compare.models import MODELS
 from compare.narrow import precision, quantized
@@ -46,6 +47,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         cluster,
         python,
         tflite,
+        litert,
         streaming,
     )
 }

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from compare.machine import processor
-from compare.models import MODELS, WIDE, Model
+from compare.models import MODELS, WIDE
+from compare.peer import Array
 from compare.report import duration, mean_ratio, ratio, table
 from compare.setting import OURS, Setting
 from compare.worker import Command, race
@@ -20,12 +21,12 @@ def from_python(
     setting: Setting,
     runtime: str,
     path: Path,
-    model: Model,
+    value: Array,
     threads: int,
     environment: Mapping[str, str],
 ) -> Command:
     """Narrow outputs differ too much for the usual check. tests/oracle measures their errors."""
-    np.save(x := setting.scratch / f"{model.name}.npy", model.input(1))
+    np.save(x := setting.scratch / f"{path.stem}.npy", value)
     words = [runtime, path, threads, x, setting.scratch / "output"]
     folders = [os.environ["PYTHONPATH"], str(setting.cli.parents[1] / "python")]
     command = [sys.executable, "-m", "compare.peer", *map(str, words)]
@@ -46,12 +47,12 @@ def precision(setting: Setting) -> str:
             path = setting.saved_model(model)
             commands = {
                 name: from_python(
-                    setting, OURS, path, model, threads, {"ANABRANCH_PRECISION": name}
+                    setting, OURS, path, model.input(1), threads, {"ANABRANCH_PRECISION": name}
                 )
                 for name in names
             }
             if has_bfloat16 and (theirs := setting.converted("OpenVINO", model, 1)):
-                commands["peer"] = from_python(setting, THEIR_BFLOAT16, theirs, model, threads, {})
+                commands["peer"] = from_python(setting, THEIR_BFLOAT16, theirs, model.input(1), threads, {})
             s = race(commands, setting.rounds, turn=0.25)
             cells = [duration(s["f32"]), duration(s["int8"]), ratio(s["f32"] / s["int8"])]
             if has_bfloat16:
@@ -71,7 +72,7 @@ def quantized(setting: Setting) -> str:
             for kind in ("dynamic", "int8"):
                 path = setting.quantized(model, kind)
                 commands = {
-                    name: from_python(setting, name, path, model, threads, {}) for name in runtimes
+                    name: from_python(setting, name, path, model.input(1), threads, {}) for name in runtimes
                 }
                 ours, *theirs = race(commands, setting.rounds).values()
                 ratios.append(min(theirs) / ours)

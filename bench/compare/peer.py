@@ -70,8 +70,9 @@ def load_litert(path: str, threads: int, x: Array) -> Loaded:
 def load_ours(path: str, threads: int, x: Array) -> Loaded:
     import anabranch
 
-    run = functools.partial(anabranch.load(path, threads=threads), x)
-    return run, run
+    signature = next(iter(anabranch.load(path, threads=threads).signatures.values()))
+    run = functools.partial(signature, x)
+    return run, lambda: next(iter(run().values()))
 
 
 LOADERS: dict[str, Callable[[str, int, Array], Loaded]] = {

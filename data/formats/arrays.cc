@@ -33,8 +33,13 @@ Sidecar RowsOf(const std::string& name, int64_t begin, int64_t end) {
 }
 
 Tensor Fitted(const Tensor& array, const TensorSpec& input, Quantizer& quantizer,
-              const std::string& where) {
-  return FitArray(quantizer.Fit(array, IsFloating(array.dtype())), input, where);
+              const SourceOptions& options, const std::string& where) {
+  const Tensor numbers = quantizer.Fit(array, IsFloating(array.dtype()));
+  if (!options.may_resize || FitShape(array.shape(), input) || input.shape->size() != array.shape().size())
+    return FitArray(numbers, input, where);
+  options.notes.Say(fmt::format("the input '{}' is {}, and is resized to fit {}", input.name,
+                                ToString(input), where));
+  return FitType(numbers, input, where);
 }
 
 class Arrays final : public Source {
@@ -71,7 +76,7 @@ class Arrays final : public Source {
 class NpyFile final : public Source {
  public:
   NpyFile(ByteStream bytes, const TensorSpec& input, const SourceOptions& options)
-      : bytes_(std::move(bytes)), input_(input), quantizer_(input, options) {
+      : bytes_(std::move(bytes)), input_(input), options_(options), quantizer_(input, options) {
     const std::string start(bytes_.Peek(256));
     static const std::regex form(
         R"(\{'descr': '.([a-zA-Z])(\d{1,6})', 'fortran_order': False, 'shape': \((\d{1,15}),((?: \d{1,9},?)*)\), \})");
@@ -99,7 +104,7 @@ class NpyFile final : public Source {
     const std::string& path = bytes_.path();
     if (!whole_ && done_ == 0 && (rows_ <= most || header_size_ < count_at_ + count_width_)) {
       const Tensor array = ParseNpy(bytes_.ReadAll(), path);
-      whole_.emplace(NamedTensors{{input_.name, Fitted(array, input_, quantizer_, path)}}, path);
+      whole_.emplace(NamedTensors{{input_.name, Fitted(array, input_, quantizer_, options_, path)}}, path);
     }
     if (whole_) return whole_->Next(most);
     if (done_ == 0) header_ = bytes_.Read(header_size_);
@@ -109,7 +114,7 @@ class NpyFile final : public Source {
     header_.replace(count_at_, count_width_, fmt::format("{:>{}}", rows, count_width_));
     const Tensor part = ParseNpy(header_ + bytes_.Read(rows * row_bytes_), path);
     return Batch{
-        {{input_.name, Fitted(Reshaped(part, WithRows(rows, row_)), input_, quantizer_, path)}},
+        {{input_.name, Fitted(Reshaped(part, WithRows(rows, row_)), input_, quantizer_, options_, path)}},
         RowsOf(path, done_ - rows, done_)};
   }
 
@@ -119,6 +124,7 @@ class NpyFile final : public Source {
  private:
   ByteStream bytes_;
   TensorSpec input_;
+  SourceOptions options_;
   Quantizer quantizer_;
   Shape row_;
   std::optional<Arrays> whole_;
@@ -200,7 +206,7 @@ SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs, const SourceOptions& op
     const std::string where = fmt::format("'{}' of {}", zip.names[index], bytes.path());
     Quantizer quantizer(input, options);
     tensors.emplace(input.name,
-                    Fitted(ParseNpy(zip.Read(index), bytes.path()), input, quantizer, where));
+                    Fitted(ParseNpy(zip.Read(index), bytes.path()), input, quantizer, options, where));
     std::erase(unused, zip.names[index]);
   };
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -144,6 +144,28 @@ Tensor Arranged(const Tensor& resized, const ImageLayout& layout, const SourceOp
   return image;
 }
 
+std::string AsOption(const std::vector<float>& numbers) {
+  std::string text;
+  for (const float number : numbers) text += fmt::format("{}{:.6g}", text.empty() ? "" : ",", number);
+  return text;
+}
+
+// TFLite's own libraries normalize no pixels for a uint8 input.
+SourceOptions ForInput(const TensorSpec& input, SourceOptions options) {
+  const auto own = options.normalizations.find(input.name);
+  if (own == options.normalizations.end() || options.is_normalization_given) return options;
+  if (input.dtype == TF_UINT8) {
+    options.are_real = options.are_real.value_or(false);
+    return options;
+  }
+  options.mean = own->second.mean;
+  options.scale = own->second.scale;
+  options.are_real = options.are_real.value_or(true);
+  options.notes.Say(fmt::format("pixels get --mean {} --scale {}, as the model's metadata says",
+                                AsOption(options.mean), AsOption(options.scale)));
+  return options;
+}
+
 }  // namespace
 
 bool TakesOneImage(const TensorSpec& input) {
@@ -151,7 +173,8 @@ bool TakesOneImage(const TensorSpec& input) {
 }
 
 Tensor DecodeImage(const std::string& bytes, const std::string& name, const TensorSpec& input,
-                   const SourceOptions& options) {
+                   const SourceOptions& given) {
+  const SourceOptions options = ForInput(input, given);
   const std::optional<ImageLayout> layout = ImageLayoutOf(input);
   if (!layout)
     throw BadInput("'{}' is {}, which is no shape for an image", input.name, ToString(input));

@@ -42,6 +42,7 @@ class Batcher {
   bool skips_;
   Notes notes_;
   int64_t fixed_rows_ = 0;
+  bool holds_to_fixed_rows_ = false;
   int64_t rows_ = 0;
   std::map<std::string, Result> first_;
 };

@@ -90,6 +90,24 @@ Results TopClasses(const Results& results, int64_t count, const std::vector<std:
   return top;
 }
 
+Results WithValueLabels(Results results, const std::map<std::string, LabelList>& lists) {
+  for (auto output = results.outputs.begin(); output != results.outputs.end(); ++output) {
+    const auto list = lists.find(output->name);
+    if (list == lists.end() || output->value.dtype() == TF_STRING) continue;
+    const std::vector<std::string>& names = list->second.names;
+    const Tensor numbers = Converted(RealScores(*output), TF_DOUBLE);
+    std::vector<std::string> labels;
+    for (const double number : numbers.values<double>()) {
+      const double index = std::rint(number);
+      const bool has_name = index >= 0 && index < static_cast<double>(names.size());
+      labels.push_back(has_name ? names[static_cast<size_t>(index)] : fmt::format("{}", number));
+    }
+    output = results.outputs.insert(
+        output + 1, {output->name + "_label", Tensor::Of(numbers.shape(), labels), output->has_rows});
+  }
+  return results;
+}
+
 std::string FindOwnLabels(const Model& model) {
   namespace fs = std::filesystem;
   std::error_code ignored;

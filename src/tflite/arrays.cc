@@ -13,10 +13,7 @@ Output ReshapeInput(Translation& t) {
 
 Output Concatenate(Translation& t) {
   const auto& options = t.Options<fb::ConcatenationOptions>();
-  Outputs inputs = t.Inputs();
-  inputs.push_back(t.Int(options.axis()));
-  return t.Activated(inputs.size() == 2 ? inputs[0] : t.Emit("ConcatV2", inputs),
-                     options.activation());
+  return t.Activated(t.Join(t.Inputs(), options.axis()), options.activation());
 }
 
 Output SliceWithStrides(Translation& t) {
@@ -68,6 +65,8 @@ void AddMovingRules(Rules& rules) {
            {ZEROS_LIKE, "ZerosLike"}}) {
     rules[code] = Same(op);
   }
+  // A sparse constant is dense once it is read.
+  rules[DENSIFY] = Single([](Translation& t) { return t.In(0); });
   rules[RESHAPE] = Single(ReshapeInput);
   rules[CONCATENATION] = Single(Concatenate);
   rules[STRIDED_SLICE] = Single(SliceWithStrides);

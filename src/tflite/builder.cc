@@ -1,6 +1,7 @@
 #include "tflite/builder.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "graph/to_function.h"
 
@@ -19,6 +20,36 @@ Outputs Builder::EmitAll(std::string op, const Outputs& inputs, Attrs attrs) {
   Outputs outputs;
   for (int i = 0; i < node.num_outputs(); ++i) outputs.push_back({&node, i});
   return outputs;
+}
+
+Output Builder::Variable(Attrs attrs) {
+  std::string name;
+  for (const char c : attrs.GetString("shared_name")) {
+    const bool is_allowed = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '/' || c == '_';
+    name += is_allowed ? std::string(1, c) : fmt::format(".{:02x}", static_cast<uint8_t>(c));
+  }
+  Node* known = graph_.Find(name);
+  return {known != nullptr ? known : &graph_.AddNode({name, "VarHandleOp", {}, std::move(attrs)}, {}),
+          0};
+}
+
+Output Builder::Part(Output x, int axis, int64_t begin, int64_t end) {
+  // The axes before it are taken whole: as an ellipsis if they are counted from the back.
+  const int count = axis < 0 ? 1 - axis : axis + 1;
+  const int place = axis < 0 ? 1 : axis;
+  Dims begins(count, 0), ends(count, 0);
+  begins[place] = begin;
+  ends[place] = end;
+  const int64_t others = (int64_t{1} << count) - 1 - (int64_t{1} << place);
+  return Emit("StridedSlice", {x, Ints(begins), Ints(ends), Ints(Dims(count, 1))},
+              {{"end_mask", end == 0 ? others + (int64_t{1} << place) : others},
+               {"ellipsis_mask", int64_t{axis < 0 ? 1 : 0}}});
+}
+
+Output Builder::Join(Outputs parts, int axis) {
+  if (parts.size() == 1) return parts.front();
+  parts.push_back(Int(axis));
+  return Emit("ConcatV2", parts);
 }
 
 Output Builder::Clip(Output x, double least, double greatest) {
@@ -59,11 +90,24 @@ FunctionName Builder::Finish(const std::string& name, const Outputs& inputs,
   return {function->name()};
 }
 
+FunctionName Builder::Define(const std::string& name, const std::vector<DType>& arguments,
+                             FunctionRef<Outputs(Builder&, const Outputs&)> body) const {
+  Graph graph(graph_.functions());
+  Builder b(graph);
+  Outputs inputs;
+  for (const DType type : arguments) inputs.push_back(b.Placeholder(type));
+  return b.Finish(name, inputs, body(b, inputs));
+}
+
 Outputs Builder::Call(const std::string& stateless_op, const std::string& stateful_op,
                       const Outputs& inputs, Attrs attrs) {
+  const auto is_stateful = [&](const FunctionName& function) {
+    return graph_.functions()->Get(function.name)->signature().is_stateful;
+  };
   const bool has_state = std::ranges::any_of(attrs, [&](const Attrs::Entry& attr) {
-    const auto* function = std::get_if<FunctionName>(&attr.second);
-    return function != nullptr && graph_.functions()->Get(function->name)->signature().is_stateful;
+    if (const auto* function = std::get_if<FunctionName>(&attr.second)) return is_stateful(*function);
+    const auto* functions = std::get_if<std::vector<FunctionName>>(&attr.second);
+    return functions != nullptr && std::ranges::any_of(*functions, is_stateful);
   });
   return EmitAll(has_state ? stateful_op : stateless_op, inputs, std::move(attrs));
 }

@@ -33,6 +33,15 @@ class Builder {
     return Constant(Tensor::OfIntegers(DType::kInt32, {std::ssize(values)}, values));
   }
 
+  // The graph's one VarHandleOp with that `shared_name`.
+  Output Variable(Attrs attrs);
+
+  Output SizeOfAxis(Output x, int axis) {
+    return Emit("GatherV2", {Emit("Shape", {x}), Int(axis), Int(0)});
+  }
+  // From `begin` to `end` along one axis. They count back if negative, and an end of 0 is the last.
+  Output Part(Output x, int axis, int64_t begin, int64_t end);
+  Output Join(Outputs parts, int axis);
   Output Reshape(Output x, const Dims& shape) { return Emit("Reshape", {x, Ints(shape)}); }
   Output Cast(Output x, DType type) {
     return x.dtype() == type ? x : Emit("Cast", {x}, {{"DstT", type}});
@@ -44,8 +53,11 @@ class Builder {
   Output AfterEffects(Output value);
   // Adds the whole graph to its library as a function.
   FunctionName Finish(const std::string& name, const Outputs& inputs, const Outputs& outputs);
+  // Adds to the library a function, which `body` builds from its arguments.
+  FunctionName Define(const std::string& name, const std::vector<DType>& arguments,
+                      FunctionRef<Outputs(Builder&, const Outputs&)> body) const;
 
-  // A While, If or PartitionedCall, in its stateless form unless one of the functions has state.
+  // A While, If, Case or PartitionedCall, in its stateless form unless one of the functions has state.
   Outputs Call(const std::string& stateless_op, const std::string& stateful_op,
                const Outputs& inputs, Attrs attrs);
 

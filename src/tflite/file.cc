@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "format/bytes/wire.h"
 #include "tflite/dequantize.h"
+#include "tflite/sparse.h"
 
 namespace ab::tflite {
 namespace {
@@ -29,17 +30,17 @@ Tensor UnpackStrings(const Shape& shape, std::string_view bytes) {
 Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes) {
   const DType type = ToDType(stored);
   if (type == DType::kString) return UnpackStrings(shape, bytes);
-  const bool has_nibbles = stored == fb::TensorType::INT4;
+  const int bits = BitsOf(stored);
   const int64_t count = shape.num_elements();
-  Require(
-      IsPlain(type) && std::ssize(bytes) >=
-                           (has_nibbles ? count - count / 2 : CheckedMultiply(count, SizeOf(type))),
-      "{} bytes do not hold a {}{}", bytes.size(), type, shape);
+  Require(IsPlain(type) && std::ssize(bytes) * 8 >= CheckedMultiply(count, bits),
+          "{} bytes do not hold a {}{}", bytes.size(), type, shape);
   Tensor tensor(type, shape);
-  if (has_nibbles) {
-    for (int64_t i = 0; i < count; ++i)
-      tensor.data<int8_t>()[i] =
-          static_cast<int8_t>(static_cast<uint8_t>(bytes[i / 2]) << (i % 2 == 0 ? 4 : 0)) >> 4;
+  if (bits < 8) {
+    const int sign = type == DType::kInt8 ? 1 << (bits - 1) : 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const int field = (static_cast<uint8_t>(bytes[i * bits / 8]) >> (i * bits % 8)) & ((1 << bits) - 1);
+      tensor.bytes()[i] = static_cast<std::byte>((field ^ sign) - sign);
+    }
   } else if (type == DType::kBool) {
     std::transform(bytes.begin(), bytes.begin() + count, tensor.data<bool>(),
                    [](char c) { return c != 0; });
@@ -68,10 +69,16 @@ DType ToDType(fb::TensorType type) {
   constexpr DType kTypes[] = {kFloat,  kHalf,       kInt32,  kUInt8,     kInt64,
                               kString, kBool,       kInt16,  kComplex64, kInt8,
                               kDouble, kComplex128, kUInt64, kResource,  kVariant,
-                              kUInt32, kUInt16,     kInt8,   kBFloat16};
+                              kUInt32, kUInt16,     kInt8,   kBFloat16, kInt8, kUInt8};
   if (static_cast<uint8_t>(type) >= std::size(kTypes))
     throw Unimplemented("TFLite's tensor type {} is not supported", static_cast<int>(type));
   return kTypes[static_cast<uint8_t>(type)];
+}
+
+int BitsOf(fb::TensorType type) {
+  if (type == fb::TensorType::INT2) return 2;
+  if (type == fb::TensorType::INT4 || type == fb::TensorType::UINT4) return 4;
+  return 8 * static_cast<int>(SizeOf(ToDType(type)));
 }
 
 const fb::Blocks* BlocksOf(const fb::Tensor& tensor) {
@@ -100,6 +107,15 @@ DType WorkingType(const fb::Tensor& tensor) {
 Shape ShapeOf(const fb::Tensor& tensor) {
   return CheckedShape(
       Count(tensor.shape_signature()) > 0 ? tensor.shape_signature() : tensor.shape(), kUnknown);
+}
+
+Shape ShapeOfInput(const fb::Tensor& input, const fb::Subgraph& subgraph) {
+  const Shape shape = ShapeOf(input);
+  if (!shape.is_scalar() || input.has_rank()) return shape;
+  const bool is_from_old_converter =
+      std::any_of(subgraph.tensors()->begin(), subgraph.tensors()->end(),
+                  [](const fb::Tensor* each) { return Count(each->shape()) > 0 && !each->has_rank(); });
+  return is_from_old_converter ? shape : Shape::UnknownRank();
 }
 
 File::File(std::string bytes) : bytes_(std::make_shared<std::string>(std::move(bytes))) {
@@ -139,6 +155,8 @@ std::string File::NameOf(const fb::Operator& op) const {
 }
 
 std::string_view File::BytesOf(const fb::Tensor& tensor) const {
+  if (tensor.external_buffer() != 0)
+    throw Unimplemented("weights in another file are not supported. Convert the model to one file.");
   if (tensor.buffer() == 0 && Count(model().buffers()) == 0) return {};
   const fb::Buffer* buffer = At(model().buffers(), tensor.buffer(), "buffer");
   if (buffer->data() != nullptr)
@@ -152,11 +170,13 @@ std::string_view File::BytesOf(const fb::Tensor& tensor) const {
 Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
   const std::string_view bytes = BytesOf(tensor);
   const Shape shape = CheckedShape(tensor.shape(), 0);
+  if (tensor.sparsity() != nullptr) {
+    Require(IsPlain(ToDType(tensor.type())), "only numbers can be sparse");
+    const Shape kept = {std::ssize(bytes) * 8 / BitsOf(tensor.type())};
+    return Densified(Unpack(tensor.type(), kept, bytes), *tensor.sparsity(), shape);
+  }
   if (bytes.empty())
     return shape.num_elements() == 0 ? Tensor(ToDType(tensor.type()), shape) : Tensor();
-  if (tensor.sparsity() != nullptr)
-    throw Unimplemented(
-        "sparse weights are not supported. Convert the model without EXPERIMENTAL_SPARSITY.");
   if (is_mostly_bytes_ && HoldsBytes(tensor) && std::ssize(bytes) >= shape.num_elements())
     return Tensor::Adopt(ToDType(tensor.type()), shape, const_cast<char*>(bytes.data()),
                          [kept = bytes_] {});
@@ -181,6 +201,7 @@ Tensor File::ValueFor(const fb::Operator& op, const fb::Tensor& tensor, const fb
                                       CONV_2D,
                                       DEPTHWISE_CONV_2D,
                                       EMBEDDING_LOOKUP,
+                                      SVDF,
                                       RNN,
                                       LSTM,
                                       UNIDIRECTIONAL_SEQUENCE_RNN,

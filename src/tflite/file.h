@@ -2,6 +2,9 @@
 // in the file.
 #pragma once
 
+// Or FlexBuffers would need FlatBuffers' library, to read numbers from strings as we never ask it to.
+#define FLATBUFFERS_LOCALE_INDEPENDENT 0
+
 #include <string>
 #include <vector>
 
@@ -35,6 +38,8 @@ inline std::string TextOf(const flatbuffers::String* text) {
 }
 
 DType ToDType(fb::TensorType type);
+// Of one element as it is stored.
+int BitsOf(fb::TensorType type);
 bool IsQuantized(const fb::Tensor& tensor);
 // Null unless it is quantized in blocks.
 const fb::Blocks* BlocksOf(const fb::Tensor& tensor);
@@ -42,6 +47,8 @@ const fb::Blocks* BlocksOf(const fb::Tensor& tensor);
 DType WorkingType(const fb::Tensor& tensor);
 // With kUnknown for the sizes that may change.
 Shape ShapeOf(const fb::Tensor& tensor);
+// The same for an input, whose rank may be unknown.
+Shape ShapeOfInput(const fb::Tensor& input, const fb::Subgraph& subgraph);
 
 class File {
  public:
@@ -55,6 +62,9 @@ class File {
   fb::Builtin CodeOf(const fb::Operator& op) const;
   // "CONV_2D", or a custom op's own name.
   std::string NameOf(const fb::Operator& op) const;
+  int VersionOf(const fb::Operator& op) const {
+    return At(model().codes(), op.code_index(), "operator code")->version();
+  }
 
   // No tensor unless it is a constant.
   Tensor StoredValueOf(const fb::Tensor& tensor) const;

@@ -11,18 +11,12 @@ namespace {
 using NamedIndices = std::vector<std::pair<std::string, int64_t>>;
 
 void RequireAllOperators(const File& file) {
-  constexpr std::string_view kFlex = "Flex";
   std::set<std::string> missing;
   for (int64_t s = 0; s < Count(file.model().subgraphs()); ++s) {
     const auto* operators = file.subgraph(s).operators();
     for (int64_t i = 0; i < Count(operators); ++i) {
       const fb::Operator& op = *At(operators, i, "operator");
-      const std::string name = file.NameOf(op);
-      const bool is_known =
-          file.CodeOf(op) == fb::Builtin::CUSTOM
-              ? name.starts_with(kFlex) && FindOp(name.substr(kFlex.size())) != nullptr
-              : AllRules().contains(file.CodeOf(op));
-      if (!is_known) missing.insert(name);
+      if (FindRule(file, op) == nullptr) missing.insert(file.NameOf(op));
     }
   }
   if (!missing.empty())
@@ -61,10 +55,11 @@ SignatureDef AddSignature(Shared& shared, int subgraph, const NamedIndices& inpu
   bool may_resize = false;
   for (const auto& [name, index] : inputs) {
     const fb::Tensor& tensor = t.tensor(index);
-    const Output fed = t.Placeholder(ToDType(tensor.type()), ShapeOf(tensor));
-    AddPort(signature.inputs, name, fed, ShapeOf(tensor), tensor);
+    const Shape shape = ShapeOfInput(tensor, t.subgraph());
+    const Output fed = t.Placeholder(ToDType(tensor.type()), shape);
+    AddPort(signature.inputs, name, fed, shape, tensor);
     t.Set(index, t.FromStored(fed, tensor));
-    may_resize |= !ShapeOf(tensor).is_complete();
+    may_resize |= !shape.is_complete();
   }
   t.TranslateOperators();
   for (const auto& [name, index] : outputs) {
@@ -85,7 +80,7 @@ std::string AddInitializers(Shared& shared, Graph& graph) {
   for (const auto& [variable, shape] : shared.kept_states) {
     const Output zeros = builder.Emit(
         "Fill", {builder.Ints(Dims(std::span(shape.begin(), shape.end()))), builder.Float(0)});
-    builder.EmitAll("AssignVariableOp", {builder.Emit("VarHandleOp", {}, variable), zeros});
+    builder.EmitAll("AssignVariableOp", {builder.Variable(variable), zeros});
   }
   return shared.initializers.empty() && shared.kept_states.empty() ? ""
                                                                    : graph.nodes().back()->name();

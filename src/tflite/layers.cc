@@ -36,18 +36,29 @@ Shape FixedShape(const fb::Tensor& tensor, int rank) {
   return shape;
 }
 
+// For weights whose depth, or an input whose rank, the file leaves open.
+Output ProductOfAnyShapes(Translation& t, bool keeps_rank) {
+  const Output rows = t.Emit("Reshape", {t.In(0), t.Emit("Pack", {t.Int(-1), t.SizeOfAxis(t.In(1), 1)})});
+  const Output product = t.Emit("MatMul", {rows, t.In(1)}, {{"transpose_b", true}});
+  if (!keeps_rank) return product;
+  const Output outer = t.Part(t.Emit("Shape", {t.In(0)}), 0, 0, -1);
+  const Output units = t.Part(t.Emit("Shape", {t.In(1)}), 0, 0, 1);
+  return t.Emit("Reshape", {product, t.Join({outer, units}, 0)});
+}
+
 Output FullyConnected(Translation& t) {
   const auto& options = t.Options<fb::FullyConnectedOptions>();
   if (options.weights_format() != 0) throw Unimplemented("shuffled weights are not supported");
-  const int64_t depth = FixedShape(t.InputTensor(1), 2)[1];
   const Shape input = ShapeOf(t.InputTensor(0));
-  const bool is_matrix = input.rank() == 2 && input[1] == depth;
   const Output weights = t.Permuted(1, {1, 0});
+  if (!weights.node->Is("Const") || input.is_scalar())
+    return Finished(t, ProductOfAnyShapes(t, options.keep_num_dims()), 2, options.activation());
+  const int64_t depth = FixedShape(t.InputTensor(1), 2)[1];
   Output product;
   if (options.keep_num_dims() && input.rank() > 2) {
     product = t.Emit("BatchMatMulV2", {t.In(0), weights});
   } else {
-    product = t.Emit("MatMul", {is_matrix ? t.In(0) : t.Reshape(t.In(0), {-1, depth}), weights});
+    product = t.Emit("MatMul", {t.Reshape(t.In(0), {-1, depth}), weights});
     if (options.keep_num_dims() && input.rank() == 1) product = t.Reshape(product, {-1});
   }
   return Finished(t, product, 2, options.activation());
@@ -103,8 +114,12 @@ Output Dilated(Translation& t, const char* op, Output filter, const Shape& store
 Output ConvolveDepthwise(Translation& t) {
   const auto& options = t.Options<fb::DepthwiseConv2DOptions>();
   const Shape stored = FixedShape(t.InputTensor(1), 4);
-  const Output filter =
-      t.Reshape(t.In(1), {stored[1], stored[2], FixedShape(t.InputTensor(0), 4)[3], -1});
+  const Shape input = ShapeOf(t.InputTensor(0));
+  const Output channels = input.rank() == 4 && input[3] != kUnknown
+                              ? t.Ints({input[3]})
+                              : t.Part(t.Emit("Shape", {t.In(0)}), 0, 3, 0);
+  const Output filter = t.Emit(
+      "Reshape", {t.In(1), t.Join({t.Ints({stored[1], stored[2]}), channels, t.Ints({-1})}, 0)});
   return Finished(
       t, Dilated(t, "DepthwiseConv2dNative", filter, {stored[1], stored[2]}, Window2D(options)), 2,
       options.activation());

@@ -1,16 +1,9 @@
 // Control flow, variables, tables, random numbers, and Flex operators, which are TensorFlow's own.
-#include <flatbuffers/flexbuffers.h>
-
+#include "tflite/flex_options.h"
 #include "tflite/translation.h"
 
 namespace ab::tflite {
 namespace {
-
-std::vector<DType> OutputTypes(const Translation& t) {
-  std::vector<DType> types;
-  for (int i = 0; i < t.num_outputs(); ++i) types.push_back(t.OutputType(i));
-  return types;
-}
 
 Outputs Branch(Translation& t) {
   const auto& options = t.Options<fb::IfOptions>();
@@ -19,11 +12,27 @@ Outputs Branch(Translation& t) {
   return t.Call("StatelessIf", "If", inputs,
                 {{"then_branch", FunctionOf(t.shared(), options.then_subgraph())},
                  {"else_branch", FunctionOf(t.shared(), options.else_subgraph())},
-                 {"Tout", OutputTypes(t)}});
+                 {"Tout", t.OutputTypes()}});
 }
 
+Outputs ChooseBranch(Translation& t) {
+  std::vector<FunctionName> branches;
+  for (const int subgraph : ListOf<int>(t.Options<fb::HloCase>().branches()))
+    branches.push_back(FunctionOf(t.shared(), subgraph));
+  Outputs inputs = {t.ScalarIn(0)};
+  for (int i = 1; i < t.num_inputs(); ++i) inputs.push_back(t.In(i));
+  return t.Call("StatelessCase", "Case", inputs,
+                {{"branches", branches}, {"Tout", t.OutputTypes()}});
+}
+
+Outputs CallSubgraph(Translation& t, int subgraph) {
+  return t.Call("PartitionedCall", "StatefulPartitionedCall", t.Inputs(),
+                {{"f", FunctionOf(t.shared(), subgraph)}, {"Tout", t.OutputTypes()}});
+}
+
+template <class Options>
 Outputs Loop(Translation& t) {
-  const auto& options = t.Options<fb::WhileOptions>();
+  const auto& options = t.Options<Options>();
   return t.Call("StatelessWhile", "While", t.Inputs(),
                 {{"cond", FunctionOf(t.shared(), options.cond_subgraph(), true)},
                  {"body", FunctionOf(t.shared(), options.body_subgraph())}});
@@ -65,12 +74,9 @@ Attrs Seeds(const Translation& t, const char* type_attr) {
 
 // Its options are a FlexBuffer: the op's name and a NodeDef.
 Outputs Flex(Translation& t) {
-  // A copy, as the file need not align them.
-  const std::vector<uint8_t> bytes = ListOf<uint8_t>(t.op().custom_options());
-  Require(flexbuffers::VerifyBuffer(bytes.data(), bytes.size()) &&
-              flexbuffers::GetRoot(bytes).IsVector(),
-          "its options are damaged");
-  const flexbuffers::Vector items = flexbuffers::GetRoot(bytes).AsVector();
+  const FlexOptions options(t.op());
+  Require(options.root().IsVector(), "its options are damaged");
+  const flexbuffers::Vector items = options.root().AsVector();
   NodeDef def = ParseNodeDef(items[1].AsString().str());
   return t.EmitAll(items[0].AsString().str(), t.Inputs(), std::move(def.attrs));
 }
@@ -80,12 +86,19 @@ Outputs Flex(Translation& t) {
 void AddStateRules(Rules& rules) {
   using enum fb::Builtin;
   rules[IF] = {Branch, true};
-  rules[WHILE] = {Loop, true};
+  rules[WHILE] = {Loop<fb::WhileOptions>, true};
+  rules[STABLEHLO_WHILE] = {Loop<fb::HloWhile>, true};
+  rules[STABLEHLO_CASE] = {ChooseBranch, true};
+  rules[CALL] = {[](Translation& t) {
+    return CallSubgraph(t, static_cast<int>(t.Options<fb::CallOptions>().subgraph()));
+  }};
+  rules[STABLEHLO_COMPOSITE] = {
+      [](Translation& t) { return CallSubgraph(t, t.Options<fb::HloComposite>().decomposition()); }};
   rules[CALL_ONCE] = {[](Translation& t) {
     t.shared().initializers.insert(t.Options<fb::CallOnceOptions>().subgraph());
     return Outputs();
   }};
-  rules[VAR_HANDLE] = Same("VarHandleOp", VariableAttrs);
+  rules[VAR_HANDLE] = Single([](Translation& t) { return t.Variable(VariableAttrs(t)); });
   rules[READ_VARIABLE] = Same("ReadVariableOp", [](const Translation& t) {
     return Attrs{{"dtype", t.OutputType()}};
   });

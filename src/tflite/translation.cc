@@ -26,7 +26,7 @@ std::optional<Grid> GridOf(const fb::Tensor& tensor) {
     return std::nullopt;
   const std::vector<float> zeros = ListOf<float>(tensor.quantization()->zero_point());
   const DType type = ToDType(tensor.type());
-  const double count = std::exp2(tensor.type() == fb::TensorType::INT4 ? 4 : 8 * SizeOf(type));
+  const double count = std::exp2(BitsOf(tensor.type()));
   const double least = kUnsigned.contains(type) ? 0 : -count / 2;
   return Grid{tensor.quantization()->scale()->Get(0), zeros.empty() ? 0 : zeros.front(), least,
               least + count - 1};
@@ -38,17 +38,43 @@ Grid ActivationGrid(const fb::Tensor& tensor) {
   return *grid;
 }
 
+// How many steps from zero.
+Output Steps(Builder& b, Output real, const fb::Tensor& as) {
+  const Grid grid = ActivationGrid(as);
+  const Output steps = b.Emit("Rint", {b.Emit("Mul", {real, b.Float(1 / grid.scale)})});
+  return b.Clip(steps, grid.least - grid.zero, grid.greatest - grid.zero);
+}
+
+struct AllRules {
+  AllRules() {
+    for (const auto add : {AddArithmeticRules, AddArrayRules, AddLayerRules, AddLookupRules,
+                           AddRecurrentRules, AddStableHloRules, AddStateRules})
+      add(builtin);
+    for (const auto add : {AddDetectionRules, AddMediaPipeRules}) add(custom);
+  }
+
+  Rules builtin;
+  CustomRules custom;
+};
+
 }  // namespace
 
-const Rules& AllRules() {
-  static const Rules& rules = *[] {
-    auto* all = new Rules;
-    for (const auto add :
-         {AddArithmeticRules, AddArrayRules, AddLayerRules, AddRecurrentRules, AddStateRules})
-      add(*all);
-    return all;
-  }();
-  return rules;
+const Rule* FindRule(const File& file, const fb::Operator& op) {
+  static const AllRules& all = *new AllRules;
+  if (file.CodeOf(op) == fb::Builtin::CUSTOM) {
+    constexpr std::string_view kFlex = "Flex";
+    const std::string name = file.NameOf(op);
+    if (const auto found = all.custom.find(name); found != all.custom.end()) return &found->second;
+    if (!name.starts_with(kFlex) || FindOp(name.substr(kFlex.size())) == nullptr) return nullptr;
+  }
+  const auto found = all.builtin.find(file.CodeOf(op));
+  return found == all.builtin.end() ? nullptr : &found->second;
+}
+
+Output Rounded(Builder& b, Output real, const fb::Tensor& as) {
+  if (!IsQuantized(as)) return real;
+  const Output steps = Steps(b, real, as);
+  return b.Emit("Mul", {steps, b.Float(ActivationGrid(as).scale)});
 }
 
 FunctionName FunctionOf(Shared& shared, int subgraph, bool is_condition) {
@@ -120,6 +146,12 @@ Outputs Translation::Inputs() {
   return inputs;
 }
 
+std::vector<DType> Translation::OutputTypes() const {
+  std::vector<DType> types;
+  for (int i = 0; i < num_outputs(); ++i) types.push_back(OutputType(i));
+  return types;
+}
+
 Output Translation::Permuted(int input, const Dims& order) {
   const Tensor weights = ValueOfInput(input, order);
   return weights ? Constant(weights) : Emit("Transpose", {In(input), Ints(order)});
@@ -139,18 +171,6 @@ Tensor Translation::ConstantIn(int input) {
   return *value;
 }
 
-// How many steps from zero.
-Output Translation::Steps(Output real, const fb::Tensor& as) {
-  const Grid grid = ActivationGrid(as);
-  const Output steps = Emit("Rint", {Emit("Mul", {real, Float(1 / grid.scale)})});
-  return Clip(steps, grid.least - grid.zero, grid.greatest - grid.zero);
-}
-
-Output Translation::Rounded(Output real, const fb::Tensor& as) {
-  const Output steps = Steps(real, as);
-  return Emit("Mul", {steps, Float(ActivationGrid(as).scale)});
-}
-
 Output Translation::FromStored(Output stored, const fb::Tensor& as) {
   if (!IsQuantized(as)) return stored;
   const Output steps = Emit("Sub", {Cast(stored, DType::kFloat), Float(ActivationGrid(as).zero)});
@@ -159,23 +179,24 @@ Output Translation::FromStored(Output stored, const fb::Tensor& as) {
 
 Output Translation::ToStored(Output real, const fb::Tensor& as) {
   if (!IsQuantized(as)) return real;
-  return Cast(Emit("AddV2", {Steps(real, as), Float(ActivationGrid(as).zero)}), ToDType(as.type()));
+  return Cast(Emit("AddV2", {Steps(*this, real, as), Float(ActivationGrid(as).zero)}), ToDType(as.type()));
 }
 
 void Translation::Translate() {
-  const Rule& rule = AllRules().at(shared_.file.CodeOf(*op_));
+  const Rule& rule = *FindRule(shared_.file, *op_);
   const Outputs results = rule.translate(*this);
   Require(std::ssize(results) >= num_outputs(), "it has {} outputs, not {}", results.size(),
           num_outputs());
   for (int i = 0; i < num_outputs(); ++i) {
+    if (results[i].node == nullptr) continue;
     const fb::Tensor& output = OutputTensor(i);
-    shared_.has_hybrid_products |=
-        output.type() == fb::TensorType::FLOAT32 && Has(1) && IsQuantized(InputTensor(1));
+    shared_.has_hybrid_products |= output.type() == fb::TensorType::FLOAT32 && Has(0) && Has(1) &&
+                                   !IsQuantized(InputTensor(0)) && IsQuantized(InputTensor(1));
     bool needs_rounding = IsQuantized(output) && !rule.moves;
     for (int input = 0; input < num_inputs() && IsQuantized(output) && !needs_rounding; ++input)
       needs_rounding = Has(input) && IsQuantized(InputTensor(input)) &&
                        GridOf(InputTensor(input)) != GridOf(output);
-    Set(op_->outputs()->Get(i), needs_rounding ? Rounded(results[i], output) : results[i]);
+    Set(op_->outputs()->Get(i), needs_rounding ? Rounded(*this, results[i], output) : results[i]);
   }
 }
 

@@ -28,6 +28,9 @@ struct Shared {
 
 FunctionName FunctionOf(Shared& shared, int subgraph, bool is_condition = false);
 
+// To the steps of a quantized tensor. Others are left alone.
+Output Rounded(Builder& b, Output real, const fb::Tensor& as);
+
 class Translation : public Builder {
  public:
   Translation(Shared& shared, int index, Graph& graph);
@@ -60,6 +63,7 @@ class Translation : public Builder {
     return tensor(At(op_->outputs(), output, "output"));
   }
   DType OutputType(int output = 0) const { return WorkingType(OutputTensor(output)); }
+  std::vector<DType> OutputTypes() const;
 
   Output In(int input);
   Outputs Inputs();
@@ -76,16 +80,18 @@ class Translation : public Builder {
   const T& Options() const {
     // A table of no fields: its list of fields, and then itself.
     alignas(8) static constexpr uint8_t kEmpty[] = {4, 0, 4, 0, 4, 0, 0, 0};
-    const bool is_given =
-        op_->options_type() == fb::OptionsTraits<T>::enum_value && op_->options() != nullptr;
-    return *static_cast<const T*>(is_given ? op_->options() : kEmpty + 4);
+    const void* given = nullptr;
+    if constexpr (fb::OptionsTraits<T>::enum_value != fb::Options::NONE) {
+      if (op_->options_type() == fb::OptionsTraits<T>::enum_value) given = op_->options();
+    } else if (op_->more_options_type() == fb::MoreOptionsTraits<T>::enum_value) {
+      given = op_->more_options();
+    }
+    return *static_cast<const T*>(given != nullptr ? given : kEmpty + 4);
   }
 
  private:
   void Translate();
   Tensor ValueOfInput(int input, const Dims& order = {}) const;
-  Output Steps(Output real, const fb::Tensor& as);
-  Output Rounded(Output real, const fb::Tensor& as);
 
   Shared& shared_;
   const fb::Subgraph& subgraph_;
@@ -94,18 +100,28 @@ class Translation : public Builder {
 };
 
 struct Rule {
+  // An output that is only LiteRT's working memory is given as no node.
   std::function<Outputs(Translation&)> translate;
   // It only moves its inputs' elements, so they need no rounding unless their steps change.
   bool moves = false;
 };
 
 using Rules = std::map<fb::Builtin, Rule>;
-const Rules& AllRules();
 void AddArithmeticRules(Rules& rules);
 void AddArrayRules(Rules& rules);
 void AddLayerRules(Rules& rules);
+void AddLookupRules(Rules& rules);
 void AddRecurrentRules(Rules& rules);
+void AddStableHloRules(Rules& rules);
 void AddStateRules(Rules& rules);
+
+// By the custom operator's name.
+using CustomRules = std::map<std::string, Rule>;
+void AddDetectionRules(CustomRules& rules);
+void AddMediaPipeRules(CustomRules& rules);
+
+// Null if we lack the operator.
+const Rule* FindRule(const File& file, const fb::Operator& op);
 
 // A rule for an operator that is a TensorFlow op with the same inputs.
 inline Rule Same(std::string op, std::function<Attrs(const Translation&)> attrs = {}) {

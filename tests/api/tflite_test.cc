@@ -6,10 +6,19 @@ namespace {
 
 const std::string kTfliteData = "tests/data/tflite/";
 
+const NamedTensors& RecordedRuns() {
+  static const NamedTensors runs = [] {
+    NamedTensors all = ReadCheckpoint(kTfliteData + "runs");
+    all.merge(ReadCheckpoint(kTfliteData + "operator_runs"));
+    return all;
+  }();
+  return runs;
+}
+
 class Tflite : public testing::TestWithParam<std::string> {
  protected:
   static void ExpectRecordedRuns(const Model& model) {
-    static const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
+    const NamedTensors& runs = RecordedRuns();
     // TFLite rounds the activations of a dynamic-range model, and in layers this thin we do not.
     // An int8 may be one off.
     const float tolerance = GetParam() == "dynamic_range" ? 5e-3
@@ -51,7 +60,8 @@ INSTANTIATE_TEST_SUITE_P(All, Tflite,
                          testing::Values("arithmetic", "arrays", "layers", "float16",
                                          "dynamic_range", "int8", "stateful", "keras_recurrent",
                                          "lstm_step", "lstm", "lstm_both_ways", "rnn",
-                                         "rnn_both_ways", "old_hybrid", "dilated"),
+                                         "rnn_both_ways", "old_hybrid", "dilated", "sparse", "svdf", "lstm_basic",
+"lstm_diagonal", "auxiliary_inputs", "lookups", "skip_grams", "detection", "stablehlo", "more_stablehlo", "mediapipe_layers", "mediapipe_transforms", "any_shapes"),
                          [](const auto& each) { return each.param; });
 
 // They differ from float32's results in their last bits, or by the rounding of their inputs.
@@ -83,8 +93,8 @@ TEST(TfliteInFourBits, HasScalesForChannelsOrBlocks) {
 }
 
 TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {
-  const NamedTensors runs = ReadCheckpoint(kTfliteData + "runs");
-  for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways"}) {
+  const NamedTensors& runs = RecordedRuns();
+  for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways", "svdf", "lstm_basic", "lstm_diagonal"}) {
     const auto gives = [&](const Model& model, const std::string& run) {
       const Tensor y = model.signature().Run({{"x", runs.at(name + "/1/x")}}).at("y0");
       return Near(y, runs.at(name + "/" + run + "/y/y0"), 2e-5F) << " in " << name;
@@ -102,6 +112,32 @@ TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {
   const Model digits(kDigits + "model");
   EXPECT_FALSE(digits.has_recurrent_state());
   EXPECT_TRUE(Fails(TF_FAILED_PRECONDITION, "TFLite", [&] { digits.ResetState(); }));
+}
+
+TEST(TfliteState, HasEachVariableOnce) {
+  EXPECT_EQ(Model(kTfliteData + "lstm.tflite", {.keeps_state = true}).variables().size(), 2);
+  EXPECT_EQ(Model(kTfliteData + "stateful.tflite").variables().size(), 1);
+}
+
+TEST(TfliteInputs, TakeOtherSizesOfTheirRank) {
+  const Signature signature = Model(kTfliteData + "one_size.tflite").signature();
+  EXPECT_EQ(ToString(signature.inputs()[0]), "float[1,4,4,2]");
+  for (const std::string run : {"one_size/0/", "one_size/1/"}) {
+    EXPECT_TRUE(Near(signature.Run({{"x", RecordedRuns().at(run + "x")}}).at("y0"),
+                     RecordedRuns().at(run + "y/y0"), 2e-5F));
+  }
+  EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "must be float[1,4,4,2]", [&] {
+    signature.Run({{"x", Tensor::Zeros(TF_FLOAT, {4, 4, 2})}});
+  }));
+  EXPECT_FALSE(Model(kTfliteData + "any_shapes.tflite").signature().inputs()[0].shape);
+}
+
+TEST(TfliteSkipGrams, AreRefusedBeforeTheyFillTheMemory) {
+  std::string text;
+  for (int i = 0; i < 300'000; ++i) text += "word ";
+  EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "Give a shorter text", [&] {
+    Model(kTfliteData + "skip_grams.tflite").signature().Run({{"x", Tensor::Of<std::string>({1}, {text})}});
+  }));
 }
 
 TEST(TflitePorts, HaveTheirScaleAndZeroPoint) {

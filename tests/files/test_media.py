@@ -152,3 +152,24 @@ def test_a_stream_keeps_its_state_on_request(cli):
     assert "--keep-state" in forgetful.err and kept.err == ""
     # The model takes two rows a call.
     assert forgetful.rows[2:] == forgetful.rows[:2] == kept.rows[:2] != kept.rows[2:]
+
+
+def test_metadata_gives_the_normalization_and_the_labels(cli):
+    """The model gives each colour's mean, and the number of the greatest."""
+    model = f"{TFLITE}/with_metadata.tflite"
+    name = cli.write("a.png", image("PNG", np.full((2, 2, 3), [150, 250, 200], np.uint8)))
+    outcome = cli.run(model, name)
+    assert outcome.column("y0") == [[1, 1.5, 0.5]] and outcome.column("y1_label") == ["fresh"]
+    assert "--mean 100 --scale 0.02,0.01,0.005" in outcome.err
+    assert cli.run(model, name, "--top", 2).column("label") == [["green", "red"]]
+    assert cli.run(model, name, "--mean", 0).column("y0") == [[150, 250, 200]]
+
+    whole = (cli.folder / model).read_bytes()
+    outcome = cli.run(cli.write("cut.tflite", whole[: whole.index(b"PK\3\4")]), name)
+    assert outcome.column("y0") == [[150, 250, 200]] and "names a.txt" in outcome.err
+
+
+def test_a_tflite_model_is_resized_to_an_array(cli):
+    np.save("x.npy", np.ones((3, 5, 7, 2), np.float32))
+    outcome = cli.run(f"{TFLITE}/one_size.tflite", "x.npy")
+    assert np.shape(outcome.column("y0")) == (3, 5, 4, 2) and "resized" in outcome.err

@@ -9,6 +9,7 @@
 #include "anabranch/cpp/checkpoint.h"
 #include "data/formats/formats.h"
 #include "data/formats/open.h"
+#include "data/run/metadata.h"
 #include "format/cache/weight_cache.h"
 #include "format/media/image.h"
 #include "format/media/npy.h"
@@ -46,6 +47,12 @@ void LoadAndRun(const std::string& path) {
     }
     signature.Run(inputs);
   }
+}
+
+void Tflite(std::string_view bytes) {
+  const std::string path = Written("model.tflite", bytes);
+  anabranch::data::ReadMetadata(path, anabranch::data::Notes());
+  LoadAndRun(path);
 }
 
 void SavedModel(std::string_view bytes) {
@@ -154,7 +161,7 @@ const std::map<std::string, Target>& Targets() {
       {"ops", AnyOp},
       {"saved_model", SavedModel},
       {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
-      {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},
+      {"tflite", Tflite},
       {"tfrecord", TfRecord},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},
   };

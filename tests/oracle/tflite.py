@@ -1,9 +1,11 @@
 """Compares with LiteRT: tflite.py FILE.tflite... SAVED_MODEL...
 
 It needs LiteRT, TensorFlow and build/python. A SavedModel, of one input `x`, is first converted to
-float, dynamic-range and int8. A distance is a root mean square, as a share of the values' own.
+float, dynamic-range and int8. A file is run as one stream, and then at twice its sizes if LiteRT
+can. A distance is a root mean square, as a share of the values' own.
 """
 
+import contextlib
 import sys
 import tempfile
 from pathlib import Path
@@ -26,12 +28,15 @@ def sample(shape, dtype):
 
 def distance(got, want):
     got, want = (np.concatenate([np.ravel(y) for y in ys]).astype(float) for ys in (got, want))
-    return np.sqrt(np.mean((got - want) ** 2) / np.mean(want**2))
+    return np.sqrt(np.mean((got - want) ** 2) / (np.mean(want**2) or 1))
 
 
-def run_both(path, inputs=None, kernels=OpResolverType.AUTO):
-    """The inputs, our outputs and LiteRT's."""
+def run_both(path, inputs=None, kernels=OpResolverType.AUTO, doubled=()):
+    """The inputs, our outputs and LiteRT's. The inputs are twice as large along `doubled`."""
     interpreter = Interpreter(str(path), experimental_op_resolver_type=kernels)
+    for each in interpreter.get_input_details() if doubled else []:
+        shape = [size * (2 if axis in doubled else 1) for axis, size in enumerate(each["shape"])]
+        interpreter.resize_tensor_input(each["index"], shape)
     interpreter.allocate_tensors()
     takes, gives = interpreter.get_input_details(), interpreter.get_output_details()
     if interpreter.get_signature_list():
@@ -39,14 +44,13 @@ def run_both(path, inputs=None, kernels=OpResolverType.AUTO):
         takes, gives = runner.get_input_details(), runner.get_output_details()
         del runner
     else:
-        takes, gives = ({each["name"]: each for each in side} for side in (takes, gives))
+        takes, gives = ({each["name"] or "_0": each for each in side} for side in (takes, gives))
     inputs = inputs or [
         [sample(each["shape"], each["dtype"]) for each in takes.values()] for _ in range(RUNS)
     ]
-    signature = next(iter(anabranch.load(path).signatures.values()))
+    signature = next(iter(anabranch.load(path, keep_state=True).signatures.values()))
     ours, theirs = [], []
     for values in inputs:
-        interpreter.reset_all_variables()
         for each, value in zip(takes.values(), values, strict=True):
             interpreter.set_tensor(each["index"], value)
         interpreter.invoke()
@@ -57,11 +61,23 @@ def run_both(path, inputs=None, kernels=OpResolverType.AUTO):
 
 
 def check_file(path):
-    _, ours, theirs = run_both(path)
-    steps = max(np.abs(a.astype(float) - b).max() for a, b in zip(ours, theirs, strict=True))
-    print(f"{path.name}: distance {distance(ours, theirs):.1e}, at most {steps:.2g} apart")
-    is_quantized = "int8" in path.name or "dynamic_range" in path.name
-    return distance(ours, theirs) < (5e-2 if is_quantized else 1e-4)
+    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    try:
+        trials = {"": run_both(path)}
+    except RuntimeError as error:
+        print(f"{path.name}: LiteRT cannot run it: {str(error).splitlines()[0]}")
+        return
+    for name, axes in ((", twice the batch", [0]), (", twice the image", [1, 2])):
+        with contextlib.suppress(RuntimeError):  # Only LiteRT raises it.
+            trials[name] = run_both(path, kernels=plain, doubled=axes)
+    tensors = Interpreter(str(path)).get_tensor_details()
+    is_quantized = any(each["quantization_parameters"]["scales"].any() for each in tensors)
+    for name, (inputs, ours, theirs) in trials.items():
+        has_shapes = [y.shape for y in ours] == [y.shape for y in theirs]
+        count = len(ours) // len(inputs)
+        apart = max(distance(ours[i::count], theirs[i::count]) for i in range(count))
+        print(f"{path.name}{name}: distance {apart:.1e}")
+        yield has_shapes and apart < (5e-2 if is_quantized else 1e-4)
 
 
 def check_conversions(folder, scratch):
@@ -97,7 +113,7 @@ with tempfile.TemporaryDirectory() as temporary:
         results += (
             check_conversions(given, Path(temporary, "m.tflite"))
             if given.is_dir()
-            else [check_file(given)]
+            else check_file(given)
         )
 print(f"{sum(results)} passed, {len(results) - sum(results)} failed")
 sys.exit(not all(results))

@@ -149,6 +149,9 @@ void Model::ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
     const ModelSignature& usual = GetSignature("");
     signatures_ = {SignatureOfGraph(graph, usual.outputs, options.inputs, usual.inputs)};
   }
+  for (ModelSignature& signature : signatures_) {
+    for (Port& input : signature.inputs) input.is_resizable = source_.kind == ModelPath::Kind::kTflite;
+  }
 }
 
 void Model::FinishLoading() {

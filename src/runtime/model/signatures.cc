@@ -121,7 +121,10 @@ std::vector<Output> TensorsOf(std::span<const Port> ports) {
 }
 
 void CheckInput(const Port& input, const Tensor& value) {
-  Require(value.dtype() == input.dtype && Compatible(value.shape(), input.shape),
+  // An old file records an unknown rank as a scalar's.
+  const bool is_resized =
+      input.is_resizable && (input.shape.is_scalar() || value.rank() == input.shape.rank());
+  Require(value.dtype() == input.dtype && (is_resized || Compatible(value.shape(), input.shape)),
           "the input '{}' must be {}{}, but is {}", input.name, input.dtype, input.shape, value);
 }
 

@@ -20,6 +20,7 @@ struct Port {
   DType dtype;
   Shape shape;
   Quantization quantization{};
+  bool is_resizable = false;  // An input that takes other sizes too, as a TFLite model's do.
 };
 
 struct ModelSignature {
@@ -44,7 +45,7 @@ SignatureDef ToSignatureDef(const ModelSignature& signature);
 
 std::vector<Output> TensorsOf(std::span<const Port> ports);
 
-// Throws INVALID_ARGUMENT unless the tensor has the input's dtype and shape.
+// Throws INVALID_ARGUMENT unless the tensor has the input's dtype and a shape that it takes.
 void CheckInput(const Port& input, const Tensor& value);
 
 }  // namespace ab
