@@ -104,7 +104,8 @@ LabelList AttachedLabels(const std::string& path, const std::string& name) {
                unzCloseCurrentFile(zip.get()) == UNZ_OK);
   LabelList labels{fmt::format("the model's own {}", name), {}};
   std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) labels.names.emplace_back(Trimmed(line));
+  for (std::string line; std::getline(lines, line);)
+    labels.names.emplace_back(Trimmed(std::string_view(line).substr(0, line.find('\r'))));
   while (!labels.names.empty() && labels.names.back().empty()) labels.names.pop_back();
   return labels;
 }

@@ -75,7 +75,8 @@ class Lstm {
         bias_(JoinedWeights(t, first + 11 + skipped_, first + 15)),
         activation_(options.activation()),
         cell_clip_(options.cell_clip()),
-        projection_clip_(options.projection_clip()) {
+        projection_clip_(options.projection_clip()),
+        is_integer_(IsQuantized(t.InputTensor(0))) {
     Require(recurrent_.rank() == 2, "the recurrent weights are {}", recurrent_);
     const auto optional = [&](int input) { return t.Has(input) ? t.ConstantIn(input) : Tensor(); };
     constexpr int kFirstNorm = 20;
@@ -92,9 +93,7 @@ class Lstm {
   Cell AsCell() const { return {{recurrent_.dim(0), biases_[kForget].size()}, *this}; }
 
   Outputs operator()(Builder& b, Output x, const Outputs& states) const {
-    Output sums = Affine(b, x, weights_, states[0], recurrent_);
-    if (!norms_[kForget]) sums = b.Emit("BiasAdd", {sums, b.Constant(bias_)});
-    const Outputs parts = b.EmitAll("Split", {b.Int(1), sums}, {{"num_split", 4 - skipped_}});
+    const Outputs parts = b.EmitAll("Split", {b.Int(1), Sums(b, x, states[0])}, {{"num_split", 4 - skipped_}});
     const auto gate = [&](int which, Output c) {
       return Gate(b, which, parts[which - skipped_], c);
     };
@@ -115,6 +114,16 @@ class Lstm {
 
  private:
   static constexpr int kInput = 0, kForget = 1, kCell = 2, kOutput = 3;
+
+  Output Sums(Builder& b, Output x, Output h) const {
+    const auto biased = [&](Output sums) { return b.Emit("BiasAdd", {sums, b.Constant(bias_)}); };
+    if (norms_[kForget]) return Affine(b, x, weights_, h, recurrent_);
+    if (!is_integer_) return biased(Affine(b, x, weights_, h, recurrent_));
+    // LiteRT holds the sums in 16 bits, and saturates after each product.
+    constexpr double kGreatest = 8;
+    const Output first = b.Clip(biased(b.Emit("MatMul", {x, b.Constant(weights_)})), -kGreatest, kGreatest);
+    return b.Clip(b.Emit("AddV2", {first, b.Emit("MatMul", {h, b.Constant(recurrent_)})}), -kGreatest, kGreatest);
+  }
 
   Output Gate(Builder& b, int which, Output sum, Output c) const {
     if (peepholes_[which])
@@ -137,6 +146,7 @@ class Lstm {
   std::array<Tensor, 4> peepholes_, norms_, biases_;
   fb::Activation activation_;
   float cell_clip_, projection_clip_;
+  bool is_integer_;
 };
 
 // A cell's states between runs. They are these inputs of the operator.

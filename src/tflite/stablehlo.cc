@@ -219,7 +219,7 @@ Outputs GenerateBits(Translation& t) {
   const int64_t halves = is_threefry && SizeOf(type) < 8 ? 2 : 1;
   const Outputs both =
       t.EmitAll("XlaRngBitGenerator",
-                {t.Int(is_threefry ? kThreefry : kPhilox), t.In(0), Longs(t, {halves, CeilDiv(count, halves)})},
+                {t.Int(is_threefry ? kThreefry : kPhilox), t.In(0), Longs(t, {halves, (count + halves - 1) / halves})},
                 {{"dtype", SizeOf(type) == 8 ? DType::kUInt64 : DType::kUInt32}});
   const Output words = t.Reshape(t.Emit("Transpose", {both[1], t.Ints({1, 0})}), {-1});
   return {both[0], t.Cast(t.Reshape(t.Part(words, 0, 0, count), shape), type)};

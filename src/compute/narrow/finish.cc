@@ -41,29 +41,25 @@ class Finisher {
     }
   }
 
-  HWY_INLINE void ToBytes(RowGrids grids, const Rounding& rounding, uint8_t* out) {
+  // Bytes are made only from bytes, which have one grid.
+  HWY_INLINE void ToBytes(ByteGrid grid, const Rounding& rounding, uint8_t* out) {
     const Floats inverse = hn::Set(df, rounding.inverse);
     const StepsToBytes to_bytes(rounding);
-    HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) {
-      scales_[v] = hn::Mul(scales_[v], inverse);
-      biases_[v] = hn::Mul(biases_[v], inverse);
-    }
+    const Offsets offsets = CountInSteps(grid, rounding);
     if constexpr (kVectors == 2) {
-      if (last_ == kLanes && residual_ == nullptr && sums_.rows.end <= grids.rows_each) {
-        const ByteGrid grid = grids.grids[0];
-        sums_.is_centred || grid.zero == 0 ? ToBytesByFours<false>(grid, to_bytes, out)
-                                           : ToBytesByFours<true>(grid, to_bytes, out);
-      }
+      if (last_ == kLanes && residual_ == nullptr) ToBytesByFours(offsets, to_bytes, out);
     }
-    ForEachRow<true>(grids, [&](const Row& sums, const Row& scales, int64_t at) HWY_ATTR {
+    const int32_t* from = sums_.data;
+    for (int64_t row = sums_.rows.begin; row < sums_.rows.end; ++row, from += sums_.stride) {
+      const int64_t at = row * stride_ + sums_.columns.begin;
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
-        Floats steps = FusedMulAdd(sums[v], scales[v], biases_[v]);
+        const Floats sum = hn::ConvertTo(df, hn::LoadU(di, from + v * kLanes) + offsets[v]);
+        Floats steps = FusedMulAdd(sum, scales_[v], biases_[v]);
         if (residual_ != nullptr) steps = FusedMulAdd(Load(residual_ + at, v), inverse, steps);
         to_bytes.Store(steps, out + at + v * kLanes, IsWhole(v) ? kLanes : last_);
       }
-    });
+    }
   }
 
   template <bool kAreIntegers, class F>
@@ -86,22 +82,42 @@ class Finisher {
 
  private:
   using Row = std::array<Floats, kVectors>;
+  using Offsets = std::array<Words, kVectors>;
+
+  // Makes (sum + offset) * scale + bias the output's steps. A bias that is a whole number of the
+  // sum's units, as a file's is, goes into the offset. The steps are then XNNPACK's to the last bit.
+  // One that differs in a million would otherwise grow, layer by layer, to one in five.
+  HWY_INLINE Offsets CountInSteps(ByteGrid grid, const Rounding& rounding) {
+    const Floats inverse = hn::Set(df, rounding.inverse);
+    const bool has_step = rounding.inverse == 1 / rounding.scale;
+    Offsets offsets;
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats unit = scales_[v] * hn::Set(df, grid.scale);
+      const Floats units = biases_[v] / unit;
+      const Floats size = hn::Abs(units);
+      const auto fits = size < hn::Set(df, 0x1p22F);
+      const Words whole = hn::NearestInt(hn::IfThenElseZero(fits, units));
+      const auto is_whole =
+          hn::And(fits, hn::Abs(units - hn::ConvertTo(df, whole)) <= size * hn::Set(df, 0x1p-21F));
+      offsets[v] = hn::IfThenElseZero(hn::RebindMask(di, is_whole), whole) -
+                   weight_sums_[v] * hn::Set(di, sums_.is_centred ? 0 : grid.zero);
+      scales_[v] = has_step ? unit / hn::Set(df, rounding.scale) : unit * inverse;
+      biases_[v] = hn::IfThenZeroElse(is_whole, biases_[v] * inverse);
+    }
+    return offsets;
+  }
 
   // Takes all but the last few rows.
-  template <bool kHasExcess>
-  HWY_INLINE void ToBytesByFours(ByteGrid grid, const StepsToBytes& to_bytes, uint8_t* out) {
-    const Words zero = hn::Set(di, grid.zero);
-    const std::array excesses = {weight_sums_[0] * zero, weight_sums_[1] * zero};
-    const std::array scales = {scales_[0] * hn::Set(df, grid.scale),
-                               scales_[1] * hn::Set(df, grid.scale)};
+  HWY_INLINE void ToBytesByFours(const Offsets& offsets, const StepsToBytes& to_bytes, uint8_t* out) {
     for (; sums_.rows.size() >= 4; sums_.rows.begin += 4, sums_.data += 4 * sums_.stride) {
       std::array<Floats, 8> steps{};
       InStep(steps, [&](Floats, int i) HWY_ATTR {
         const Words sum = hn::LoadU(di, sums_.data + i / 2 * sums_.stride + i % 2 * kLanes);
-        return hn::ConvertTo(df, kHasExcess ? sum - excesses[i % 2] : sum);
+        return hn::ConvertTo(df, sum + offsets[i % 2]);
       });
       InStep(steps, [&](Floats x, int i)
-                        HWY_ATTR { return FusedMulAdd(x, scales[i % 2], biases_[i % 2]); });
+                        HWY_ATTR { return FusedMulAdd(x, scales_[i % 2], biases_[i % 2]); });
       to_bytes.StorePairs(steps, out + sums_.rows.begin * stride_ + sums_.columns.begin, stride_);
     }
   }
@@ -154,7 +170,7 @@ void FinishVectors(const StripSums& sums, RowGrids grids, const NarrowWeights& w
                    const NarrowOutput& out) {
   Finisher<kVectors> finisher(sums, weights, out);
   const Activation activation = out.floats.epilogue.activation;
-  if (out.bytes != nullptr) return finisher.ToBytes(grids, activation.rounding, out.bytes);
+  if (out.bytes != nullptr) return finisher.ToBytes(grids.grids[0], activation.rounding, out.bytes);
   const Bounds bounds(activation);
   const auto bound = [&](Floats y) HWY_ATTR { return Clamp(df, y, bounds.low, bounds.high); };
   if (weights.kernels().type == NarrowType::kInt8) {
