@@ -6,7 +6,8 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobu
   libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
   libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev
 # For the modules and their tests. The library builds without them.
-MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl
+MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl \
+  libssl-dev libboost1.81-dev libsimdjson-dev prometheus-cpp-dev
 JOBS ?= $(shell nproc)
 CONFORMANCE ?= ../shared/conformance
 
@@ -28,12 +29,13 @@ configure:
 	@tools/install-packages $(BUILD_PACKAGES)
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 
-# Also leaves the modules for gRPC, MPI and Parquet in build/lib.
+# Also leaves the modules for gRPC, MPI, Parquet and the server in build/lib, and
+# build/bin/tensorflow_model_server.
 modules: configure-modules build
 
 configure-modules: configure build/venv/requirements.txt
 	@tools/install-packages $(MODULE_PACKAGES)
-	@(for name in grpc mpi mpich parquet; do grep -q "anabranch_$$name.so" build/build.ninja || exit; done) || \
+	@(for name in grpc mpi mpich parquet server; do grep -q "anabranch_$$name.so" build/build.ninja || exit; done) || \
 	  cmake -S . -B build -U 'module_*' -U '__pkg_config_checked_*' \
 	    $(with_arrow)
 

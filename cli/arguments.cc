@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/model_server.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 
@@ -313,7 +314,16 @@ void AddWorker(CLI::App& app, WorkerArguments& worker) {
       ->type_name("HOST");
   command.add_flag("--insecure", worker.is_insecure, "Listen beyond this machine without TLS");
   AddProcessOptions(command);
-  command.callback([&] { Serve(worker); });
+  command.callback([&] { Work(worker); });
+}
+
+void AddServe(CLI::App& app, ServeArguments& serve) {
+  CLI::App& command = AddCommand(
+      app, "serve", "Serve a model over TensorFlow Serving's REST and gRPC", serve.model);
+  AddServerOptions(command, serve);
+  AddResources(command, serve.model);
+  AddPrecision(command, serve.model);
+  command.callback([&] { Serve(serve); });
 }
 
 void AddConvert(CLI::App& app, ConvertArguments& convert) {
@@ -392,6 +402,8 @@ int Dispatch(int argc, char** argv, const Notes& notes) {
   AddRun(app, run);
   BenchArguments bench;
   AddBench(app, bench);
+  ServeArguments serve;
+  AddServe(app, serve);
   TrainArguments train;
   train.input.reading.notes = notes;
   AddTrain(app, train);
@@ -425,7 +437,9 @@ int Main(int argc, char** argv) {
   std::string failure;
   int status = kFailed;
   try {
-    status = Dispatch(argc, argv, notes);
+    const bool is_model_server =
+        argc > 0 && std::filesystem::path(argv[0]).stem() == "tensorflow_model_server";
+    status = is_model_server ? ModelServerMain(argc, argv) : Dispatch(argc, argv, notes);
   } catch (const std::bad_alloc&) {
     failure = "there is not enough memory. Try a smaller --batch-size.";
   } catch (const std::exception& error) {

@@ -50,7 +50,7 @@ Placement::Placement(const ModelArguments& arguments, const Model& model)
     : context({.cpus = arguments.replicas, .threads = arguments.options.threads}),
       device(context, DevicesFor(context, arguments, model)) {}
 
-void Serve(const WorkerArguments& arguments) {
+void Work(const WorkerArguments& arguments) {
   const Json config = ReadConfig(arguments.cluster.file);
   const Cluster cluster = ClusterIn(config, arguments.cluster.file);
   const Json own = config.value("task", Json::object());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/terminal.h"
+#include "data/common/server_module.h"
 #include "data/read/source.h"
 
 namespace anabranch::cli {
@@ -100,12 +101,21 @@ struct QuantizeArguments {
   bool json = false;
 };
 
+struct ServeArguments {
+  ModelArguments model;
+  std::string name;
+  int rest_port = 8501;
+  std::optional<int> grpc_port;
+  serve::ServerOptions server;
+};
+
+void Serve(const ServeArguments& arguments);
 void Quantize(const QuantizeArguments& arguments);
 void Convert(const ConvertArguments& arguments);
 void Inspect(const InspectArguments& arguments);
 void Run(const RunArguments& arguments);
 void Train(const TrainArguments& arguments);
-void Serve(const WorkerArguments& arguments);
+void Work(const WorkerArguments& arguments);
 void Bench(const BenchArguments& arguments);
 
 // Runs the command that the arguments name, and returns the exit status.

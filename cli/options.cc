@@ -57,8 +57,11 @@ void AddMediaOptions(CLI::App& command, SourceOptions& reading) {
                                const std::string& help) {
     command
         .add_option_function<std::string>(
-            name, [name, &factors, &reading](const std::string& text) { factors = ParseFactors(name, text);
- reading.is_normalization_given = true; },
+            name,
+            [name, &factors, &reading](const std::string& text) {
+              factors = ParseFactors(name, text);
+              reading.is_normalization_given = true;
+            },
             help)
         ->type_name("X[,X,X]");
   };
@@ -88,6 +91,38 @@ void AddInputs(CLI::App& command, InputArguments& input, const std::string& name
             "What the numbers for a quantized input are. Default: as they seem");
   AddChoice(command, "--on-error", input.reading.skips, {{"stop", false}, {"skip", true}},
             "With skip, bad rows and files are listed and left out, and the exit status is 3");
+}
+
+void AddServerOptions(CLI::App& command, ServeArguments& serve) {
+  serve::ServerOptions& server = serve.server;
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return command.add_option(name, value, help)->type_name(type);
+  };
+  const auto port = CLI::Range(0, 65535).description("");
+  const auto size = CLI::AsSizeValue(false).description("");
+  server.host = "127.0.0.1";
+  add("--name", serve.name, "NAME",
+      "The model's name in requests. Default: its file's or folder's");
+  add("--host", server.host, "HOST", "Where to listen, such as 0.0.0.0. Default: 127.0.0.1");
+  add("--port", serve.rest_port, "N", "For REST, or 0 for any. Default: 8501")->check(port);
+  command
+      .add_option_function<int>(
+          "--grpc-port", [&](int number) { serve.grpc_port = number; },
+          "For gRPC, or 0 for any. Default: 8500")
+      ->type_name("N")
+      ->check(port);
+  command.add_flag("--batch", server.batches, "Run concurrent requests together");
+  add("--batching", server.batching_file, "FILE", "The same, with Serving's BatchingParameters");
+  CLI::Option* key =
+      add("--tls-key", server.tls.key, "FILE", "Use TLS on both ports, with this key");
+  add("--tls-cert", server.tls.certificate, "FILE", "And this certificate")->needs(key);
+  key->needs("--tls-cert");
+  add("--tls-client-ca", server.tls.client_authority, "FILE",
+      "Admit only clients that it has signed")
+      ->needs(key);
+  add("--max-request", server.limits.body_bytes, "SIZE", "Default: 128MB")->transform(size);
+  AddCount(command, "--max-queue", server.limits.queue_length, 1 << 30,
+           "The most requests under way. Default: 1024");
 }
 
 }  // namespace anabranch::cli

@@ -34,4 +34,7 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& name, T& value,
 // The files, and how to read them.
 void AddInputs(CLI::App& command, InputArguments& input, const std::string& name = "--input");
 
+// Where to listen, and within which limits.
+void AddServerOptions(CLI::App& command, ServeArguments& serve);
+
 }  // namespace anabranch::cli

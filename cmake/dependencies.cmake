@@ -26,17 +26,17 @@ target_link_libraries(anabranch_dependencies INTERFACE
   Threads::Threads protobuf::libprotobuf Eigen3::Eigen JPEG::JPEG PNG::PNG ${SNAPPY_LIBRARY}
   ${RE2_LIBRARY} ${FARMHASH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
-# Runs protoc on schemas under src/. They are included as "format/schema/<name>.pb.h".
-function(anabranch_compile_schemas result)
+# Runs protoc on schemas under `root`. They are included by their paths from there, with ".pb.h".
+function(anabranch_compile_schemas result root)
   set(folder ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${folder})
   set(sources)
   foreach(schema ${ARGN})
-    file(RELATIVE_PATH stem ${PROJECT_SOURCE_DIR}/src ${schema})
+    file(RELATIVE_PATH stem ${root} ${schema})
     string(REGEX REPLACE "\\.proto$" "" stem ${stem})
     add_custom_command(
       OUTPUT ${folder}/${stem}.pb.cc ${folder}/${stem}.pb.h
-      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/src --cpp_out=${folder} ${schema}
+      COMMAND protobuf::protoc -I ${root} --cpp_out=${folder} ${schema}
       DEPENDS ${ARGN})
     set_property(SOURCE ${folder}/${stem}.pb.cc PROPERTY COMPILE_OPTIONS -w)
     list(APPEND sources ${folder}/${stem}.pb.cc)

@@ -36,7 +36,9 @@ INSIDE = [
 PUBLIC = ["anabranch", "tensorflow"]
 # The clients of the C ABI, with what each may use besides it.
 DATA = [f"data/{room}" for room in ("common", "read", "formats", "write", "run", "tune")]
+SERVE = [f"serve/{room}" for room in ("schema", "models", "protocol", "run", "http", "grpc")]
 CLIENTS = {
+    **{room: DATA + SERVE[: index + 1] for index, room in enumerate([*SERVE, "serve"])},
     **{room: DATA[: index + 1] for index, room in enumerate(DATA)},
     "cli": [*DATA, "cli"],
     "python/native": [*DATA, "cli/commands.h"],
@@ -44,7 +46,7 @@ CLIENTS = {
     "examples": [],
     "include": [],
 }
-OURS = {*FLOORS, *PUBLIC, "data", "cli", "lite", "python", "src", ".."}
+OURS = {*FLOORS, *PUBLIC, "data", "cli", "lite", "python", "serve", "src", ".."}
 INCLUDE = re.compile(r'^#include ["<]([^">]+)', re.MULTILINE)
 # An op gets its permissions from its run, and must not help itself to the host's.
 HOSTS_FILES = re.compile(r"\b(OfHost|fopen|[io]?fstream|filesystem)\b")
@@ -81,7 +83,7 @@ def violations_in(path: str, text: str) -> Iterator[str]:
 
 
 def violations() -> Iterator[str]:
-    for folder in ("src", "include", "data", "cli", "lite", "python/native", "examples"):
+    for folder in ("src", "include", "data", "cli", "lite", "serve", "python/native", "examples"):
         for file in sorted((ROOT / folder).rglob("*")):
             if file.suffix in (".c", ".cc", ".h"):
                 yield from violations_in(file.relative_to(ROOT).as_posix(), file.read_text())

@@ -4,6 +4,7 @@
 
 #include "data/common/media_module.h"
 #include "data/common/parquet_module.h"
+#include "data/common/server_module.h"
 #include "data/common/text.h"
 
 namespace anabranch::data {
@@ -36,6 +37,11 @@ const ParquetModule& LoadParquetModule() {
   static const void* const entry =
       LoadEntry("parquet", "Build it with `make modules`, or use CSV or JSON Lines.");
   return *static_cast<const ParquetModule*>(entry);
+}
+
+const serve::ServerModule& LoadServerModule() {
+  return *static_cast<const serve::ServerModule*>(LoadEntry(
+      "server", "Install the server's archive or the Debian package, or run `make modules`."));
 }
 
 }  // namespace anabranch::data

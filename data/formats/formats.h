@@ -25,5 +25,7 @@ SourcePtr OpenMediaFiles(std::vector<MediaFile> files, const TensorSpec& input,
 SourcePtr OpenMediaStream(ByteStream bytes, const TensorSpec& input, const SourceOptions& options);
 
 bool IsTfRecord(std::string_view start);
+// Nothing if it is damaged. Throws if there is then no telling where the next one starts.
+std::optional<std::string> ReadTfRecord(ByteStream& bytes);
 
 }  // namespace anabranch::data

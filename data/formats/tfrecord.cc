@@ -92,17 +92,14 @@ class TfRecords final : public RowSource {
   bool HasArrived() override { return !bytes_.buffered().empty() || bytes_.IsReady(); }
 
   std::string ReadRecord() {
-    const std::string header = bytes_.Read(kLengthSize + kChecksumSize);
-    uint64_t size = 0;
-    header.copy(reinterpret_cast<char*>(&size), kLengthSize);
-    const bool is_sound = IsTfRecord(header) && size < INT32_MAX;
-    std::string record = is_sound ? bytes_.Read(size + kChecksumSize) : "";
-    // Then there is no telling where the next one starts.
-    if (!is_sound || record.size() < size + kChecksumSize)
-      throw BadInput("{}: it is damaged or cut short", place());
-    if (!EndsWithItsChecksum(record)) Refuse(BadInput("it is damaged"));
-    record.resize(size);
-    return record;
+    std::optional<std::string> record;
+    try {
+      record = ReadTfRecord(bytes_);
+    } catch (const Error& error) {
+      throw BadInput("{}: {}", place(), error.what());
+    }
+    if (!record) Refuse(BadInput("it is damaged"));
+    return *std::move(record);
   }
 
   void UseFeatures(const std::string& first) {
@@ -184,6 +181,19 @@ class TfRecords final : public RowSource {
 };
 
 }  // namespace
+
+std::optional<std::string> ReadTfRecord(ByteStream& bytes) {
+  const std::string header = bytes.Read(kLengthSize + kChecksumSize);
+  uint64_t size = 0;
+  header.copy(reinterpret_cast<char*>(&size), kLengthSize);
+  const bool is_sound = IsTfRecord(header) && size < INT32_MAX;
+  std::string record = is_sound ? bytes.Read(size + kChecksumSize) : "";
+  if (!is_sound || record.size() < size + kChecksumSize)
+    throw BadInput("it is damaged or cut short");
+  if (!EndsWithItsChecksum(record)) return std::nullopt;
+  record.resize(size);
+  return record;
+}
 
 bool IsTfRecord(std::string_view start) {
   return start.size() >= kLengthSize + kChecksumSize &&

@@ -31,6 +31,9 @@ TF_CAPI_EXPORT void AB_ModelOptionsSetKeepState(AB_ModelOptions* options, bool k
 // A TFLite model's signatures are then its first subgraph and those of its own signatures. They,
 // their inputs and their outputs are named by their indices in the file, such as "0".
 TF_CAPI_EXPORT void AB_ModelOptionsSetNumberedNames(AB_ModelOptions* options, bool are_numbered);
+// An input's shape is then not held against the signature's, as in TF_SessionRun. The ops still
+// check theirs.
+TF_CAPI_EXPORT void AB_ModelOptionsSetAnyShapes(AB_ModelOptions* options, bool takes_any_shapes);
 // "f32", "bf16" or "int8": the numbers in which products with the model's weights are done, where
 // that is faster on this CPU. docs/precision.md has the defaults and the errors.
 TF_CAPI_EXPORT void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
@@ -94,6 +97,8 @@ TF_CAPI_EXPORT const AB_Signature* AB_ModelFindSignature(const AB_Model* model, 
                                                          TF_Status* status);
 
 TF_CAPI_EXPORT const char* AB_SignatureName(const AB_Signature* signature);
+// Such as "tensorflow/serving/regress". It is "tensorflow/serving/predict" if the file gives none.
+TF_CAPI_EXPORT const char* AB_SignatureMethodName(const AB_Signature* signature);
 TF_CAPI_EXPORT int AB_SignatureNumInputs(const AB_Signature* signature);
 TF_CAPI_EXPORT const AB_TensorSpec* AB_SignatureInput(const AB_Signature* signature, int index);
 TF_CAPI_EXPORT int AB_SignatureNumOutputs(const AB_Signature* signature);
@@ -111,6 +116,9 @@ TF_CAPI_EXPORT AB_Quantization AB_SignatureQuantization(const AB_Signature* sign
 
 // Reports why the signature cannot run, such as the ops that it needs and this library lacks.
 TF_CAPI_EXPORT void AB_SignatureCheck(const AB_Signature* signature, TF_Status* status);
+
+// Whether a run can leave a trace: in a variable, a table, a random generator or a file.
+TF_CAPI_EXPORT bool AB_SignatureChangesState(const AB_Signature* signature, TF_Status* status);
 
 TF_CAPI_EXPORT int AB_ModelNumVariables(const AB_Model* model);
 TF_CAPI_EXPORT const AB_TensorSpec* AB_ModelVariable(const AB_Model* model, int index);

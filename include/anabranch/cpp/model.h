@@ -168,6 +168,7 @@ struct ModelOptions {
   bool keeps_state = false;
   std::string precision{};
   std::string device{};
+  bool takes_any_shapes = false;
 };
 
 // A SavedModel, a TFLite model or a frozen graph. Copies are the same model.
@@ -185,6 +186,7 @@ class Model {
     for (const std::string& name : options.outputs) AB_ModelOptionsAddOutput(chosen, name.c_str());
     for (const std::string& name : options.inputs) AB_ModelOptionsAddInput(chosen, name.c_str());
     AB_ModelOptionsSetKeepState(chosen, options.keeps_state);
+    AB_ModelOptionsSetAnyShapes(chosen, options.takes_any_shapes);
     AB_ModelOptionsSetDevice(chosen, options.device.c_str());
     if (!options.precision.empty())
       detail::Call(AB_ModelOptionsSetPrecision, chosen, options.precision.c_str());

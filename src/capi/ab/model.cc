@@ -49,6 +49,10 @@ void AB_ModelOptionsSetNumberedNames(AB_ModelOptions* options, bool are_numbered
   options->has_numbered_names = are_numbered;
 }
 
+void AB_ModelOptionsSetAnyShapes(AB_ModelOptions* options, bool takes_any_shapes) {
+  options->takes_any_shapes = takes_any_shapes;
+}
+
 void AB_ModelOptionsSetPrecision(AB_ModelOptions* options, const char* precision,
                                  TF_Status* status) {
   Guard(status, [&] {
@@ -133,6 +137,10 @@ const char* AB_SignatureName(const AB_Signature* signature) {
   return signature->signature.name.c_str();
 }
 
+const char* AB_SignatureMethodName(const AB_Signature* signature) {
+  return signature->signature.method_name.c_str();
+}
+
 int AB_SignatureNumInputs(const AB_Signature* signature) { return signature->inputs.size(); }
 
 const AB_TensorSpec* AB_SignatureInput(const AB_Signature* signature, int index) {
@@ -160,6 +168,12 @@ AB_Quantization AB_SignatureQuantization(const AB_Signature* signature, const AB
 
 void AB_SignatureCheck(const AB_Signature* signature, TF_Status* status) {
   Guard(status, [&] { NotNull(signature, "the signature").model.Check(signature->signature); });
+}
+
+bool AB_SignatureChangesState(const AB_Signature* signature, TF_Status* status) {
+  return Guard(status, [&] {
+    return NotNull(signature, "the signature").model.ChangesState(signature->signature);
+  });
 }
 
 int AB_ModelNumVariables(const AB_Model* model) { return model->variables.size(); }

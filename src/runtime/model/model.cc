@@ -173,7 +173,10 @@ void Model::ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
     signatures_ = {SignatureOfGraph(graph, usual.outputs, options.inputs, usual.inputs)};
   }
   for (ModelSignature& signature : signatures_) {
-    for (Port& input : signature.inputs) input.is_resizable = source_.kind == ModelPath::Kind::kTflite;
+    for (Port& input : signature.inputs) {
+      if (source_.kind == ModelPath::Kind::kTflite) input.leeway = Port::Leeway::kSizes;
+      if (options.takes_any_shapes) input.leeway = Port::Leeway::kAnyShape;
+    }
   }
 }
 
@@ -290,23 +293,25 @@ std::shared_ptr<Callable> Model::AsFunction(const ModelSignature& signature) con
   return functions_.try_emplace(&signature, made).first->second;
 }
 
-bool Model::IsAsLoaded() const {
-  if (derived_) return false;
+bool Model::ChangesState(const ModelSignature& signature) const {
   // Assert and Print, which give nothing and are given no resource, leave no trace.
   const auto leaves_trace = [](const Step& step) {
     return step.kind == Step::Kind::kOp && step.instance->op->effect > Effect::kReads &&
            (!step.outputs.empty() || step.instance->op->is_plugin ||
             std::ranges::count(step.instance->input_types, DType::kResource) != 0);
   };
-  bool has_state = session_->resources()->Changes() != changes_of_loading_;
-  for (const ModelSignature& signature : signatures_) {
-    Program whole = session_->Lower({TensorsOf(signature.inputs), TensorsOf(signature.outputs)});
-    BindHandles(whole, Environment::Sealed(session_->resources().get()), false);
-    ForEachProgram(whole, [&](Program& program) {
-      has_state = has_state || std::ranges::any_of(program.steps, leaves_trace);
-    });
-  }
-  return !has_state;
+  Program whole = session_->Lower({TensorsOf(signature.inputs), TensorsOf(signature.outputs)});
+  BindHandles(whole, Environment::Sealed(session_->resources().get()), false);
+  bool changes = false;
+  ForEachProgram(whole, [&](Program& program) {
+    changes = changes || std::ranges::any_of(program.steps, leaves_trace);
+  });
+  return changes;
+}
+
+bool Model::IsAsLoaded() const {
+  return !derived_ && session_->resources()->Changes() == changes_of_loading_ &&
+         std::ranges::none_of(signatures_, [&](const auto& each) { return ChangesState(each); });
 }
 
 size_t Model::Footprint() const {

@@ -25,6 +25,7 @@ struct ModelOptions {
   std::vector<std::string> inputs{};   // Tensors to feed.
   bool keeps_state = false;
   bool has_numbered_names = false;
+  bool takes_any_shapes = false;
   Config config{};
   CompileOptions compile{};
 };
@@ -76,6 +77,8 @@ class Model {
   std::set<std::string> MissingOps() const;
   // Throws what a run would, if the signature needs an op that we lack.
   void Check(const ModelSignature& signature) const;
+
+  bool ChangesState(const ModelSignature& signature) const;
 
   // `profile` may be null.
   std::vector<Tensor> Run(const ModelSignature& signature, std::span<const NamedInput> inputs,

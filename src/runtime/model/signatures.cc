@@ -57,7 +57,9 @@ bool IsResult(const Node& node) {
 
 ModelSignature SignatureOf(const Graph& graph, const std::string& name, const SignatureDef& def) {
   try {
-    return {name, PortsOf(graph, def.inputs), PortsOf(graph, def.outputs)};
+    ModelSignature signature{name, PortsOf(graph, def.inputs), PortsOf(graph, def.outputs)};
+    if (!def.method_name.empty()) signature.method_name = def.method_name;
+    return signature;
   } catch (const Error& error) {
     throw error.Within(fmt::format("in the signature '{}'", name));
   }
@@ -106,7 +108,7 @@ ModelSignature SignatureOfGraph(const Graph& graph, std::vector<Port> outputs,
 }
 
 SignatureDef ToSignatureDef(const ModelSignature& signature) {
-  SignatureDef def{{}, {}, "tensorflow/serving/predict"};
+  SignatureDef def{{}, {}, signature.method_name};
   for (const Port& port : signature.inputs)
     def.inputs[port.name] = {port.tensor.name(), port.dtype, port.shape, {}, port.quantization};
   for (const Port& port : signature.outputs)
@@ -122,8 +124,9 @@ std::vector<Output> TensorsOf(std::span<const Port> ports) {
 
 void CheckInput(const Port& input, const Tensor& value) {
   // An old file records an unknown rank as a scalar's.
-  const bool is_resized =
-      input.is_resizable && (input.shape.is_scalar() || value.rank() == input.shape.rank());
+  const bool is_resized = input.leeway == Port::Leeway::kAnyShape ||
+                          (input.leeway == Port::Leeway::kSizes &&
+                           (input.shape.is_scalar() || value.rank() == input.shape.rank()));
   Require(value.dtype() == input.dtype && (is_resized || Compatible(value.shape(), input.shape)),
           "the input '{}' must be {}{}, but is {}", input.name, input.dtype, input.shape, value);
 }

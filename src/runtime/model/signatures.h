@@ -15,18 +15,22 @@ inline constexpr std::string_view kDefaultSignature = "serving_default";
 
 // An input or an output of a signature, or a variable.
 struct Port {
+  // How far an input may differ from its shape. A TFLite model's takes other sizes.
+  enum class Leeway : uint8_t { kNone, kSizes, kAnyShape };
+
   std::string name;
   Output tensor;
   DType dtype;
   Shape shape;
   Quantization quantization{};
-  bool is_resizable = false;  // An input that takes other sizes too, as a TFLite model's do.
+  Leeway leeway = Leeway::kNone;
 };
 
 struct ModelSignature {
   std::string name;
   std::vector<Port> inputs{};
   std::vector<Port> outputs{};
+  std::string method_name = "tensorflow/serving/predict";
 };
 
 // A sparse or composite tensor becomes one port for each of its parts: "name/0", "name/1".
