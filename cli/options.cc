@@ -57,8 +57,11 @@ void AddMediaOptions(CLI::App& command, SourceOptions& reading) {
                                const std::string& help) {
     command
         .add_option_function<std::string>(
-            name, [name, &factors, &reading](const std::string& text) { factors = ParseFactors(name, text);
- reading.is_normalization_given = true; },
+            name,
+            [name, &factors, &reading](const std::string& text) {
+              factors = ParseFactors(name, text);
+              reading.is_normalization_given = true;
+            },
             help)
         ->type_name("X[,X,X]");
   };

@@ -52,7 +52,8 @@ class Scoring {
         labels_ = list.names;
         return notes_.Say("the classes' names are from " + list.origin);
       }
-      notes_.Say(fmt::format("{} is not used, as no output has {} classes", list.origin, list.names.size()));
+      notes_.Say(fmt::format("{} is not used, as no output has {} classes", list.origin,
+                             list.names.size()));
     }
   }
 

@@ -52,7 +52,9 @@ def precision(setting: Setting) -> str:
                 for name in names
             }
             if has_bfloat16 and (theirs := setting.converted("OpenVINO", model, 1)):
-                commands["peer"] = from_python(setting, THEIR_BFLOAT16, theirs, model.input(1), threads, {})
+                commands["peer"] = from_python(
+                    setting, THEIR_BFLOAT16, theirs, model.input(1), threads, {}
+                )
             s = race(commands, setting.rounds, turn=0.25)
             cells = [duration(s["f32"]), duration(s["int8"]), ratio(s["f32"] / s["int8"])]
             if has_bfloat16:
@@ -72,7 +74,8 @@ def quantized(setting: Setting) -> str:
             for kind in ("dynamic", "int8"):
                 path = setting.quantized(model, kind)
                 commands = {
-                    name: from_python(setting, name, path, model.input(1), threads, {}) for name in runtimes
+                    name: from_python(setting, name, path, model.input(1), threads, {})
+                    for name in runtimes
                 }
                 ours, *theirs = race(commands, setting.rounds).values()
                 ratios.append(min(theirs) / ours)

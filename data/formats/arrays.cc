@@ -35,7 +35,8 @@ Sidecar RowsOf(const std::string& name, int64_t begin, int64_t end) {
 Tensor Fitted(const Tensor& array, const TensorSpec& input, Quantizer& quantizer,
               const SourceOptions& options, const std::string& where) {
   const Tensor numbers = quantizer.Fit(array, IsFloating(array.dtype()));
-  if (!options.may_resize || FitShape(array.shape(), input) || input.shape->size() != array.shape().size())
+  if (!options.may_resize || FitShape(array.shape(), input) ||
+      input.shape->size() != array.shape().size())
     return FitArray(numbers, input, where);
   options.notes.Say(fmt::format("the input '{}' is {}, and is resized to fit {}", input.name,
                                 ToString(input), where));
@@ -104,7 +105,8 @@ class NpyFile final : public Source {
     const std::string& path = bytes_.path();
     if (!whole_ && done_ == 0 && (rows_ <= most || header_size_ < count_at_ + count_width_)) {
       const Tensor array = ParseNpy(bytes_.ReadAll(), path);
-      whole_.emplace(NamedTensors{{input_.name, Fitted(array, input_, quantizer_, options_, path)}}, path);
+      whole_.emplace(NamedTensors{{input_.name, Fitted(array, input_, quantizer_, options_, path)}},
+                     path);
     }
     if (whole_) return whole_->Next(most);
     if (done_ == 0) header_ = bytes_.Read(header_size_);
@@ -113,9 +115,9 @@ class NpyFile final : public Source {
     done_ += rows;
     header_.replace(count_at_, count_width_, fmt::format("{:>{}}", rows, count_width_));
     const Tensor part = ParseNpy(header_ + bytes_.Read(rows * row_bytes_), path);
-    return Batch{
-        {{input_.name, Fitted(Reshaped(part, WithRows(rows, row_)), input_, quantizer_, options_, path)}},
-        RowsOf(path, done_ - rows, done_)};
+    return Batch{{{input_.name, Fitted(Reshaped(part, WithRows(rows, row_)), input_, quantizer_,
+                                       options_, path)}},
+                 RowsOf(path, done_ - rows, done_)};
   }
 
   double progress() const override { return whole_ ? whole_->progress() : bytes_.progress(); }
@@ -205,8 +207,8 @@ SourcePtr OpenNpz(ByteStream bytes, const Specs& inputs, const SourceOptions& op
   const auto add = [&](const TensorSpec& input, size_t index) {
     const std::string where = fmt::format("'{}' of {}", zip.names[index], bytes.path());
     Quantizer quantizer(input, options);
-    tensors.emplace(input.name,
-                    Fitted(ParseNpy(zip.Read(index), bytes.path()), input, quantizer, options, where));
+    tensors.emplace(input.name, Fitted(ParseNpy(zip.Read(index), bytes.path()), input, quantizer,
+                                       options, where));
     std::erase(unused, zip.names[index]);
   };
   for (size_t i = 0; i < inputs.size(); ++i) {

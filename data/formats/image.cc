@@ -146,7 +146,8 @@ Tensor Arranged(const Tensor& resized, const ImageLayout& layout, const SourceOp
 
 std::string AsOption(const std::vector<float>& numbers) {
   std::string text;
-  for (const float number : numbers) text += fmt::format("{}{:.6g}", text.empty() ? "" : ",", number);
+  for (const float number : numbers)
+    text += fmt::format("{}{:.6g}", text.empty() ? "" : ",", number);
   return text;
 }
 

@@ -52,7 +52,7 @@ struct SourceOptions {
   // By input, the model's own. They count unless those above are given.
   std::map<std::string, Normalization> normalizations{};
   bool may_resize = false;  // The model takes arrays of other sizes than its inputs declare.
-  int sample_rate = 0;  // Zero: each sound's own.
+  int sample_rate = 0;      // Zero: each sound's own.
   // A batch is filled. If not, it ends with the rows that a pipe has sent, or once it is very
   // large.
   bool waits = false;

@@ -42,12 +42,12 @@ Batcher::Batcher(Signature signature, const Source& source, const SourceOptions&
         input.shape->begin() + 1, input.shape->end(), 1.0,
         [](double size, int64_t dim) { return size * static_cast<double>(dim < 0 ? 256 : dim); });
   }
-  // A resized model would take more rows, but many have their count in the shapes of their layers.
+  // A TFLite model would take other rows too, but many have their count in their layers' shapes.
   const auto may_have_rows = [&](const TensorSpec& output) {
     return !output.shape || (!output.shape->empty() && output.shape->front() == fixed_rows_);
   };
-  holds_to_fixed_rows_ = reading.may_resize && fixed_rows_ > 0 &&
-                         (options.keeps_state || std::ranges::all_of(signature_.outputs(), may_have_rows));
+  holds_to_fixed_rows_ =
+      options.keeps_state || std::ranges::all_of(signature_.outputs(), may_have_rows);
   fixed_rows_ *= replicas;
   const int64_t usual =
       std::max(replicas, std::min(kMostRows, static_cast<int64_t>(kElementsAtATime / row_size)));
@@ -60,7 +60,12 @@ Batcher::Batcher(Signature signature, const Source& source, const SourceOptions&
 
 bool Batcher::FitsAsItIs(const NamedTensors& inputs) const try {
   signature_.Check(inputs);
-  return !holds_to_fixed_rows_;
+  return !holds_to_fixed_rows_ ||
+         std::ranges::none_of(signature_.inputs(), [&](const TensorSpec& input) {
+           const auto given = inputs.find(input.name);
+           return given != inputs.end() && detail::HasFixedRows(input) &&
+                  given->second.shape().front() != input.shape->front();
+         });
 } catch (const Error&) {
   return false;
 }

@@ -43,7 +43,8 @@ const T& Verified(std::string_view bytes) {
 // Mapped, so that the weights are not read a second time. Null unless it is a file with content.
 std::shared_ptr<const char> Mapped(const std::string& path, size_t size) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(path.c_str(), "rbe"), fclose);
-  void* start = file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0) : MAP_FAILED;
+  void* start =
+      file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0) : MAP_FAILED;
   if (start == MAP_FAILED) return nullptr;
   return {static_cast<const char*>(start), [start, size](const char*) { munmap(start, size); }};
 }
@@ -83,7 +84,8 @@ std::optional<Normalization> NormalizationOf(const fb::Port& input) {
     Normalization own{{given->mean()->begin(), given->mean()->end()}, {}};
     for (const float deviation : *given->deviation()) own.scale.push_back(1 / deviation);
     const auto is_finite = [](float x) { return std::isfinite(x); };
-    RequireSound(std::ranges::all_of(own.mean, is_finite) && std::ranges::all_of(own.scale, is_finite));
+    RequireSound(std::ranges::all_of(own.mean, is_finite) &&
+                 std::ranges::all_of(own.scale, is_finite));
     return own;
   }
   return std::nullopt;
@@ -126,7 +128,8 @@ Metadata Described(const fb::Model& model, const fb::Ports& ports, const std::st
     for (size_t f = 0; f < Length(files); ++f) {
       const fb::FileKind kind = Item(files, f)->kind();
       if (kind != fb::FileKind::AXIS_LABELS && kind != fb::FileKind::VALUE_LABELS) continue;
-      (kind == fb::FileKind::AXIS_LABELS ? metadata.classes : metadata.values)[PortName(model, false, i)] =
+      (kind == fb::FileKind::AXIS_LABELS ? metadata.classes
+                                         : metadata.values)[PortName(model, false, i)] =
           AttachedLabels(path, flatbuffers::GetString(Item(files, f)->name()));
       break;
     }

@@ -103,7 +103,8 @@ Results WithValueLabels(Results results, const std::map<std::string, LabelList>&
       labels.push_back(has_name ? names[static_cast<size_t>(index)] : fmt::format("{}", number));
     }
     output = results.outputs.insert(
-        output + 1, {output->name + "_label", Tensor::Of(numbers.shape(), labels), output->has_rows});
+        output + 1,
+        {output->name + "_label", Tensor::Of(numbers.shape(), labels), output->has_rows});
   }
   return results;
 }

@@ -8,7 +8,7 @@ Op DefineFused(std::string_view name, std::string_view attrs) {
       "residual: Nresidual*float) -> (output: Tout) where Tin: {{float, uint8}} = float; Tout: "
       "{{float, uint8}} = float; Nscale: int >= 0; Nbias: int >= 0; "
       "Nresidual: int >= 0; activation: string = 'none'; alpha: float = 0; rounding: list(float) = "
-      "[]; precision: int = 0; "
+      "[]; slopes: list(float) = []; precision: int = 0; "
       "input_scale: float = 0; input_zero: int = 0; {}",
       name, attrs));
 }
@@ -39,7 +39,11 @@ FusedEpilogue::FusedEpilogue(const Site& site) {
   scale_ = take("Nscale");
   bias_ = take("Nbias");
   residual_ = take("Nresidual");
-  activation_ = ActivationOf(attrs);
+  slopes_ = attrs.GetFloats("slopes");
+  if (slopes_.empty()) activation_ = ActivationOf(attrs);
+  Require(slopes_.empty() || (attrs.GetString("activation") == "leaky_relu" &&
+                              attrs.GetInt("precision") == 0 && site.dtype(0) == DType::kFloat),
+          "only a leaky ReLU in float32 has 'slopes'");
 }
 
 void FusedEpilogue::Check(const Site& site, const Shape& output) const {
@@ -49,6 +53,8 @@ void FusedEpilogue::Check(const Site& site, const Shape& output) const {
             "'{}' has the shape {}, but needs {} elements to suit an output of {}",
             site.input_name(input), site.partial_shape(input), size, output);
   };
+  Require(slopes_.empty() || Compatible(output.back(), std::ssize(slopes_)),
+          "{} slopes do not suit an output of {}", slopes_.size(), output);
   check(scale_, output.back());
   check(bias_, output.back());
   check(residual_, output.num_elements());

@@ -1,12 +1,14 @@
 // What the compiler's ops _Dense, _Conv2D and _DepthwiseConv2D have in common. Their inputs are
 // (input, weights, scale, bias, residual), of which the last three are lists of one tensor or none,
-// and they compute activation(op(input, weights) * scale + bias + residual). Their attribute
-// `precision` is a Precision. An input of bytes lies on the grid of `input_scale` and `input_zero`,
-// and the output may then be bytes too, on that of `rounding`.
+// and they compute activation(op(input, weights) * scale + bias + residual). A leaky ReLU may have
+// `slopes`, one for each channel, in place of `alpha`. The attribute `precision` is a Precision. An
+// input of bytes lies on the grid of `input_scale` and `input_zero`, and the output may then be
+// bytes too, on that of `rounding`.
 #pragma once
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compute/simd/epilogue.h"
 #include "framework/op.h"
@@ -33,7 +35,8 @@ class FusedEpilogue {
     const auto data = [&](int input) {
       return input < 0 ? nullptr : call.input(input + shift).data<float>();
     };
-    return {data(scale_), data(bias_), data(residual_), activation_};
+    return {data(scale_), data(bias_), data(residual_), activation_,
+            slopes_.empty() ? nullptr : slopes_.data()};
   }
 
  private:
@@ -42,6 +45,7 @@ class FusedEpilogue {
   int bias_ = -1;
   int residual_ = -1;
   compute::Activation activation_;
+  std::vector<float> slopes_;
 };
 
 }  // namespace ab

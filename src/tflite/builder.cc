@@ -25,12 +25,14 @@ Outputs Builder::EmitAll(std::string op, const Outputs& inputs, Attrs attrs) {
 Output Builder::Variable(Attrs attrs) {
   std::string name;
   for (const char c : attrs.GetString("shared_name")) {
-    const bool is_allowed = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '/' || c == '_';
+    const bool is_allowed =
+        std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '/' || c == '_';
     name += is_allowed ? std::string(1, c) : fmt::format(".{:02x}", static_cast<uint8_t>(c));
   }
   Node* known = graph_.Find(name);
-  return {known != nullptr ? known : &graph_.AddNode({name, "VarHandleOp", {}, std::move(attrs)}, {}),
-          0};
+  return {
+      known != nullptr ? known : &graph_.AddNode({name, "VarHandleOp", {}, std::move(attrs)}, {}),
+      0};
 }
 
 Output Builder::Part(Output x, int axis, int64_t begin, int64_t end) {
@@ -105,7 +107,8 @@ Outputs Builder::Call(const std::string& stateless_op, const std::string& statef
     return graph_.functions()->Get(function.name)->signature().is_stateful;
   };
   const bool has_state = std::ranges::any_of(attrs, [&](const Attrs::Entry& attr) {
-    if (const auto* function = std::get_if<FunctionName>(&attr.second)) return is_stateful(*function);
+    if (const auto* function = std::get_if<FunctionName>(&attr.second))
+      return is_stateful(*function);
     const auto* functions = std::get_if<std::vector<FunctionName>>(&attr.second);
     return functions != nullptr && std::ranges::any_of(*functions, is_stateful);
   });

@@ -57,7 +57,8 @@ class Builder {
   FunctionName Define(const std::string& name, const std::vector<DType>& arguments,
                       FunctionRef<Outputs(Builder&, const Outputs&)> body) const;
 
-  // A While, If, Case or PartitionedCall, in its stateless form unless one of the functions has state.
+  // A While, If, Case or PartitionedCall, in its stateless form unless one of the functions has
+  // state.
   Outputs Call(const std::string& stateless_op, const std::string& stateful_op,
                const Outputs& inputs, Attrs attrs);
 

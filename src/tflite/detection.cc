@@ -1,6 +1,6 @@
-// TFLite_Detection_PostProcess, which ends the SSD models of TensorFlow's Object Detection API. From
-// one image's encoded boxes, their scores and their anchors, it gives the best boxes, their classes,
-// their scores and their count. Unused places are zero.
+// TFLite_Detection_PostProcess, which ends the SSD models of TensorFlow's Object Detection API.
+// From one image's encoded boxes, their scores and their anchors, it gives the best boxes, their
+// classes, their scores and their count. Unused places are zero.
 #include <cmath>
 
 #include "tflite/flex_options.h"
@@ -13,8 +13,9 @@ namespace {
 Output DecodedBoxes(Translation& t, const FlexOptions& options, Output count) {
   const auto scaled = [&](int first, const char* y, const char* x) {
     const Output rows = t.Emit("Reshape", {t.In(0), t.Emit("Pack", {count, t.Int(-1)})});
-    return t.Emit("RealDiv", {t.Part(rows, 1, first, first + 2),
-                              t.Constant(Tensor::Vector<float>({options.Float(y), options.Float(x)}))});
+    return t.Emit("RealDiv",
+                  {t.Part(rows, 1, first, first + 2),
+                   t.Constant(Tensor::Vector<float>({options.Float(y), options.Float(x)}))});
   };
   const Output anchors = t.In(2);
   const Output sizes = t.Part(anchors, 1, 2, 4);
@@ -38,13 +39,13 @@ Outputs DetectByClass(Translation& t, const FlexOptions& options, Output boxes, 
                       int32_t most) {
   constexpr int32_t kUsualInClass = 100;
   const Outputs thresholds = Thresholds(t, options);
-  const Outputs best = t.EmitAll(
-      "CombinedNonMaxSuppression",
-      {t.Reshape(boxes, {1, -1, 1, 4}), t.Emit("ExpandDims", {scores, t.Int(0)}),
-       t.Int(options.Has("detections_per_class") ? options.Int("detections_per_class")
-                                                 : kUsualInClass),
-       t.Int(most), thresholds[0], thresholds[1]},
-      {{"clip_boxes", false}});
+  const Outputs best =
+      t.EmitAll("CombinedNonMaxSuppression",
+                {t.Reshape(boxes, {1, -1, 1, 4}), t.Emit("ExpandDims", {scores, t.Int(0)}),
+                 t.Int(options.Has("detections_per_class") ? options.Int("detections_per_class")
+                                                           : kUsualInClass),
+                 t.Int(most), thresholds[0], thresholds[1]},
+                {{"clip_boxes", false}});
   return {best[0], best[2], best[1], best[3]};
 }
 
@@ -56,7 +57,8 @@ Outputs DetectByBox(Translation& t, const FlexOptions& options, Output boxes, Ou
       "NonMaxSuppressionV4",
       {boxes, t.Emit("Max", {scores, t.Int(1)}), t.Int(most), thresholds[0], thresholds[1]},
       {{"pad_to_max_output_size", true}});
-  const Output is_used = t.Emit("Less", {t.Emit("Range", {t.Int(0), t.Int(most), t.Int(1)}), chosen[1]});
+  const Output is_used =
+      t.Emit("Less", {t.Emit("Range", {t.Int(0), t.Int(most), t.Int(1)}), chosen[1]});
   const auto pick = [&](Output rows) { return t.Emit("GatherV2", {rows, chosen[0], t.Int(0)}); };
   const auto used = [&](Output rows, const Dims& shape) {
     return t.Reshape(t.Emit("SelectV2", {t.Reshape(is_used, {-1, 1}), rows, t.Float(0)}), shape);

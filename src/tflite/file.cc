@@ -38,7 +38,8 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   if (bits < 8) {
     const int sign = type == DType::kInt8 ? 1 << (bits - 1) : 0;
     for (int64_t i = 0; i < count; ++i) {
-      const int field = (static_cast<uint8_t>(bytes[i * bits / 8]) >> (i * bits % 8)) & ((1 << bits) - 1);
+      const int field =
+          (static_cast<uint8_t>(bytes[i * bits / 8]) >> (i * bits % 8)) & ((1 << bits) - 1);
       tensor.bytes()[i] = static_cast<std::byte>((field ^ sign) - sign);
     }
   } else if (type == DType::kBool) {
@@ -66,10 +67,10 @@ Shape CheckedShape(const flatbuffers::Vector<int32_t>* sizes, int64_t least) {
 
 DType ToDType(fb::TensorType type) {
   using enum DType;
-  constexpr DType kTypes[] = {kFloat,  kHalf,       kInt32,  kUInt8,     kInt64,
-                              kString, kBool,       kInt16,  kComplex64, kInt8,
-                              kDouble, kComplex128, kUInt64, kResource,  kVariant,
-                              kUInt32, kUInt16,     kInt8,   kBFloat16, kInt8, kUInt8};
+  constexpr DType kTypes[] = {kFloat,    kHalf,     kInt32,     kUInt8,  kInt64,  kString,
+                              kBool,     kInt16,    kComplex64, kInt8,   kDouble, kComplex128,
+                              kUInt64,   kResource, kVariant,   kUInt32, kUInt16, kInt8,
+                              kBFloat16, kInt8,     kUInt8};
   if (static_cast<uint8_t>(type) >= std::size(kTypes))
     throw Unimplemented("TFLite's tensor type {} is not supported", static_cast<int>(type));
   return kTypes[static_cast<uint8_t>(type)];
@@ -112,9 +113,9 @@ Shape ShapeOf(const fb::Tensor& tensor) {
 Shape ShapeOfInput(const fb::Tensor& input, const fb::Subgraph& subgraph) {
   const Shape shape = ShapeOf(input);
   if (!shape.is_scalar() || input.has_rank()) return shape;
-  const bool is_from_old_converter =
-      std::any_of(subgraph.tensors()->begin(), subgraph.tensors()->end(),
-                  [](const fb::Tensor* each) { return Count(each->shape()) > 0 && !each->has_rank(); });
+  const bool is_from_old_converter = std::any_of(
+      subgraph.tensors()->begin(), subgraph.tensors()->end(),
+      [](const fb::Tensor* each) { return Count(each->shape()) > 0 && !each->has_rank(); });
   return is_from_old_converter ? shape : Shape::UnknownRank();
 }
 
@@ -156,7 +157,8 @@ std::string File::NameOf(const fb::Operator& op) const {
 
 std::string_view File::BytesOf(const fb::Tensor& tensor) const {
   if (tensor.external_buffer() != 0)
-    throw Unimplemented("weights in another file are not supported. Convert the model to one file.");
+    throw Unimplemented(
+        "weights in another file are not supported. Convert the model to one file.");
   if (tensor.buffer() == 0 && Count(model().buffers()) == 0) return {};
   const fb::Buffer* buffer = At(model().buffers(), tensor.buffer(), "buffer");
   if (buffer->data() != nullptr)

@@ -2,7 +2,8 @@
 // in the file.
 #pragma once
 
-// Or FlexBuffers would need FlatBuffers' library, to read numbers from strings as we never ask it to.
+// Or FlexBuffers would need FlatBuffers' library, to read numbers from strings as we never ask it
+// to.
 #define FLATBUFFERS_LOCALE_INDEPENDENT 0
 
 #include <string>

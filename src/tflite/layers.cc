@@ -38,7 +38,8 @@ Shape FixedShape(const fb::Tensor& tensor, int rank) {
 
 // For weights whose depth, or an input whose rank, the file leaves open.
 Output ProductOfAnyShapes(Translation& t, bool keeps_rank) {
-  const Output rows = t.Emit("Reshape", {t.In(0), t.Emit("Pack", {t.Int(-1), t.SizeOfAxis(t.In(1), 1)})});
+  const Output rows =
+      t.Emit("Reshape", {t.In(0), t.Emit("Pack", {t.Int(-1), t.SizeOfAxis(t.In(1), 1)})});
   const Output product = t.Emit("MatMul", {rows, t.In(1)}, {{"transpose_b", true}});
   if (!keeps_rank) return product;
   const Output outer = t.Part(t.Emit("Shape", {t.In(0)}), 0, 0, -1);

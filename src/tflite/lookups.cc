@@ -8,8 +8,8 @@ namespace {
 Outputs LookUpSorted(Translation& t) {
   const Output ids = t.In(0), keys = t.In(1);
   const Output first = t.Emit("LowerBound", {t.Reshape(keys, {1, -1}), t.Reshape(ids, {1, -1})});
-  const Output places = t.Emit(
-      "Minimum", {t.Reshape(first, {-1}), t.Emit("Sub", {t.SizeOfAxis(keys, 0), t.Int(1)})});
+  const Output places =
+      t.Emit("Minimum", {t.Reshape(first, {-1}), t.Emit("Sub", {t.SizeOfAxis(keys, 0), t.Int(1)})});
   const auto pick = [&](Output rows) { return t.Emit("GatherV2", {rows, places, t.Int(0)}); };
   const Output is_found = t.Emit("Equal", {pick(keys), ids});
   const Output rows = t.ToStored(pick(t.In(2)), t.OutputTensor());
@@ -21,13 +21,16 @@ Outputs LookUpSorted(Translation& t) {
 // The ids, their places and the shape make a sparse tensor, whose last axis is summed over.
 Output LookUpSparse(Translation& t) {
   const Output outer = t.Part(t.In(2), 0, 0, -1);
-  const Output strides = t.Emit("Cumprod", {outer, t.Int(0)}, {{"exclusive", true}, {"reverse", true}});
-  const Output bags = t.Emit("Sum", {t.Emit("Mul", {t.Part(t.In(1), 1, 0, -1), strides}), t.Int(1)});
+  const Output strides =
+      t.Emit("Cumprod", {outer, t.Int(0)}, {{"exclusive", true}, {"reverse", true}});
+  const Output bags =
+      t.Emit("Sum", {t.Emit("Mul", {t.Part(t.In(1), 1, 0, -1), strides}), t.Int(1)});
   const auto summed = [&](Output rows) {
     return t.Emit("UnsortedSegmentSum", {rows, bags, t.Emit("Prod", {outer, t.Int(0)})});
   };
   const Output table = t.In(4);
-  const Output matrix = t.Emit("Reshape", {table, t.Emit("Pack", {t.SizeOfAxis(table, 0), t.Int(-1)})});
+  const Output matrix =
+      t.Emit("Reshape", {table, t.Emit("Pack", {t.SizeOfAxis(table, 0), t.Int(-1)})});
   const Output weights = t.Emit("ExpandDims", {t.In(3), t.Int(1)});
   Output sums = summed(t.Emit("Mul", {t.Emit("GatherV2", {matrix, t.In(0), t.Int(0)}), weights}));
   const fb::Combiner combiner = t.Options<fb::SparseLookupOptions>().combiner();

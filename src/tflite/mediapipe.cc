@@ -63,7 +63,8 @@ Output ConvolveTransposedWithBias(Translation& t) {
   return t.Emit("AddV2", {product, t.In(2)});
 }
 
-// An index is a place in its window, as a float. MediaPipe adds a tenth so that it truncates safely.
+// An index is a place in its window, as a float. MediaPipe adds a tenth so that it truncates
+// safely.
 Outputs PoolWithPlaces(Translation& t) {
   const LayerOptions options(t.op(), true);
   const int64_t places = options.window[1] * options.window[2];
@@ -133,19 +134,21 @@ Output CropAroundLandmarks(Translation& t) {
   const auto pick = [&](Output indices) { return t.Emit("GatherV2", {all, indices, t.Int(0)}); };
   const Output line = t.Emit("Sub", {pick(t.Int(options.Int("right_rotation_idx"))),
                                      pick(t.Int(options.Int("left_rotation_idx")))});
-  const Output angle = t.Emit("Sub", {t.Emit("Atan2", {t.Part(line, 0, 1, 2), t.Part(line, 0, 0, 1)}),
-                                      t.Float(options.Float("target_rotation_radians"))});
+  const Output angle =
+      t.Emit("Sub", {t.Emit("Atan2", {t.Part(line, 0, 1, 2), t.Part(line, 0, 0, 1)}),
+                     t.Float(options.Float("target_rotation_radians"))});
   const Output cos = t.Emit("Cos", {angle}), sin = t.Emit("Sin", {angle});
   const Output turn = t.Reshape(t.Join({cos, t.Emit("Neg", {sin}), sin, cos}, 0), {2, 2});
 
   const Output level = t.Emit("MatMul", {pick(t.Ints(options.Ints("subset_idxs"))), turn});
-  const Output least = t.Emit("Min", {level, t.Int(0)}), greatest = t.Emit("Max", {level, t.Int(0)});
+  const Output least = t.Emit("Min", {level, t.Int(0)}),
+               greatest = t.Emit("Max", {level, t.Int(0)});
   const Output size = t.Emit("Mul", {t.Emit("Sub", {greatest, least}),
                                      pair(options.Float("scale_x"), options.Float("scale_y"))});
   const Output corner =
       t.Emit("Mul", {t.Emit("Sub", {t.Emit("AddV2", {least, greatest}), size}), t.Float(0.5F)});
-  const Output pixel =
-      t.Emit("RealDiv", {size, pair(options.Float("output_width"), options.Float("output_height"))});
+  const Output pixel = t.Emit(
+      "RealDiv", {size, pair(options.Float("output_width"), options.Float("output_height"))});
   const Output upper = t.Join({t.Emit("Mul", {turn, pixel}), t.Reshape(pair(0, 0), {2, 1}),
                                t.Emit("MatMul", {turn, t.Reshape(corner, {2, 1})})},
                               1);
@@ -179,21 +182,25 @@ Output TransformImage(Translation& t) {
   }
   const Output affine = t.Reshape(t.Join({map.linear, t.Reshape(map.shift, {2, 1})}, 1), {1, 6});
   const Output sizes = t.Ints({shape[1], shape[2]});
-  const Output sampled = t.Emit(
-      "ImageProjectiveTransformV3",
-      {t.In(0), t.Join({affine, t.Constant(Tensor::Zeros(DType::kFloat, {1, 2}))}, 1), sizes, t.Float(0)},
-      {{"interpolation", std::string("BILINEAR")}});
+  const Output sampled =
+      t.Emit("ImageProjectiveTransformV3",
+             {t.In(0), t.Join({affine, t.Constant(Tensor::Zeros(DType::kFloat, {1, 2}))}, 1), sizes,
+              t.Float(0)},
+             {{"interpolation", std::string("BILINEAR")}});
 
   const auto as_points = [&](Output yx) {
     return t.Cast(t.Emit("ReverseV2", {yx, t.Ints({-1})}), DType::kFloat);
   };
-  const Output pixels = t.Emit("Where", {t.Emit("Fill", {sizes, t.Constant(Tensor::Scalar(true))})});
+  const Output pixels =
+      t.Emit("Where", {t.Emit("Fill", {sizes, t.Constant(Tensor::Scalar(true))})});
   const Output sources = map.Apply(t, as_points(pixels));
-  const Output last = as_points(t.Emit("Sub", {t.Part(t.Emit("Shape", {t.In(0)}), 0, 1, 3), t.Int(1)}));
+  const Output last =
+      as_points(t.Emit("Sub", {t.Part(t.Emit("Shape", {t.In(0)}), 0, 1, 3), t.Int(1)}));
   const Output is_inside = t.Emit("LogicalAnd", {t.Emit("GreaterEqual", {sources, t.Float(0)}),
                                                  t.Emit("LessEqual", {sources, last})});
-  return t.Emit("SelectV2", {t.Reshape(t.Emit("All", {is_inside, t.Int(1)}), {shape[1], shape[2], 1}),
-                             sampled, t.Float(0)});
+  return t.Emit("SelectV2",
+                {t.Reshape(t.Emit("All", {is_inside, t.Int(1)}), {shape[1], shape[2], 1}), sampled,
+                 t.Float(0)});
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The fused LSTM, RNN and SVDF operators, as the loops that Keras writes. Their state starts at zero on
-// every run, as in most Keras layers, unless it is to be kept, as LiteRT keeps it.
+// The fused LSTM, RNN and SVDF operators, as the loops that Keras writes. Their state starts at
+// zero on every run, as in most Keras layers, unless it is to be kept, as LiteRT keeps it.
 #include <algorithm>
 #include <array>
 
@@ -28,7 +28,8 @@ Tensor JoinedWeights(Translation& t, int first, int end, bool are_diagonal = fal
   std::vector<Tensor> parts;
   for (int i = first; i < end; ++i) {
     const Tensor part = t.ConstantIn(i);
-    parts.push_back(are_diagonal && part.rank() == 1 ? RunOnce("MatrixDiag", {part}).front() : part);
+    parts.push_back(are_diagonal && part.rank() == 1 ? RunOnce("MatrixDiag", {part}).front()
+                                                     : part);
   }
   parts.push_back(Tensor::Scalar(0));
   const Tensor joined = parts.size() == 2 ? parts.front() : RunOnce("ConcatV2", parts).front();
@@ -93,7 +94,8 @@ class Lstm {
   Cell AsCell() const { return {{recurrent_.dim(0), biases_[kForget].size()}, *this}; }
 
   Outputs operator()(Builder& b, Output x, const Outputs& states) const {
-    const Outputs parts = b.EmitAll("Split", {b.Int(1), Sums(b, x, states[0])}, {{"num_split", 4 - skipped_}});
+    const Outputs parts =
+        b.EmitAll("Split", {b.Int(1), Sums(b, x, states[0])}, {{"num_split", 4 - skipped_}});
     const auto gate = [&](int which, Output c) {
       return Gate(b, which, parts[which - skipped_], c);
     };
@@ -121,8 +123,10 @@ class Lstm {
     if (!is_integer_) return biased(Affine(b, x, weights_, h, recurrent_));
     // LiteRT holds the sums in 16 bits, and saturates after each product.
     constexpr double kGreatest = 8;
-    const Output first = b.Clip(biased(b.Emit("MatMul", {x, b.Constant(weights_)})), -kGreatest, kGreatest);
-    return b.Clip(b.Emit("AddV2", {first, b.Emit("MatMul", {h, b.Constant(recurrent_)})}), -kGreatest, kGreatest);
+    const Output first =
+        b.Clip(biased(b.Emit("MatMul", {x, b.Constant(weights_)})), -kGreatest, kGreatest);
+    return b.Clip(b.Emit("AddV2", {first, b.Emit("MatMul", {h, b.Constant(recurrent_)})}),
+                  -kGreatest, kGreatest);
   }
 
   Output Gate(Builder& b, int which, Output sum, Output c) const {
@@ -242,7 +246,8 @@ Output Scan(Translation& t, Output input, const Cell& cell, int first_state, boo
 
 Output OneStep(Translation& t, const Cell& cell, int first_state) {
   const States states(t, cell, first_state);
-  const Outputs next = states.AsHeld(t, cell.step(t, t.In(0), states.Start(t.SizeOfAxis(t.In(0), 0))));
+  const Outputs next =
+      states.AsHeld(t, cell.step(t, t.In(0), states.Start(t.SizeOfAxis(t.In(0), 0))));
   states.End(next);
   return next.front();
 }
@@ -261,8 +266,8 @@ Outputs BasicLstm(Translation& t) {
     last = {t.In(kLastOutput), t.In(kLastCell)};
   }
   const Output product = t.Emit("MatMul", {t.Join({t.In(0), last[0]}, 1), weights});
-  const Outputs sums = t.EmitAll("Split", {t.Int(1), t.Emit("BiasAdd", {product, t.In(3)})},
-                                 {{"num_split", 4}});
+  const Outputs sums =
+      t.EmitAll("Split", {t.Int(1), t.Emit("BiasAdd", {product, t.In(3)})}, {{"num_split", 4}});
   const auto gated = [&](int gate, Output x) {
     return t.Emit("Mul", {t.Emit("Sigmoid", {sums[gate]}), x});
   };
@@ -330,11 +335,13 @@ void AddRecurrentRules(Rules& rules) {
   });
   rules[BIDIRECTIONAL_SEQUENCE_RNN] = {[](Translation& t) {
     const auto& options = t.Options<fb::BidirectionalRnnOptions>();
-    return BothWays(t, RnnCell(t, 1, options.activation(), 10), RnnCell(t, 5, options.activation(), 11), options, {4, 8}, 9, 10);
+    return BothWays(t, RnnCell(t, 1, options.activation(), 10),
+                    RnnCell(t, 5, options.activation(), 11), options, {4, 8}, 9, 10);
   }};
   rules[BIDIRECTIONAL_SEQUENCE_LSTM] = {[](Translation& t) {
     const auto& options = t.Options<fb::BidirectionalLstmOptions>();
-    return BothWays(t, Lstm(t, 1, options, 40).AsCell(), Lstm(t, 18, options, 44).AsCell(), options, {35, 37}, 39, 41);
+    return BothWays(t, Lstm(t, 1, options, 40).AsCell(), Lstm(t, 18, options, 44).AsCell(), options,
+                    {35, 37}, 39, 41);
   }};
 }
 

@@ -92,8 +92,9 @@ void AddStateRules(Rules& rules) {
   rules[CALL] = {[](Translation& t) {
     return CallSubgraph(t, static_cast<int>(t.Options<fb::CallOptions>().subgraph()));
   }};
-  rules[STABLEHLO_COMPOSITE] = {
-      [](Translation& t) { return CallSubgraph(t, t.Options<fb::HloComposite>().decomposition()); }};
+  rules[STABLEHLO_COMPOSITE] = {[](Translation& t) {
+    return CallSubgraph(t, t.Options<fb::HloComposite>().decomposition());
+  }};
   rules[CALL_ONCE] = {[](Translation& t) {
     t.shared().initializers.insert(t.Options<fb::CallOnceOptions>().subgraph());
     return Outputs();

@@ -179,7 +179,8 @@ Output Translation::FromStored(Output stored, const fb::Tensor& as) {
 
 Output Translation::ToStored(Output real, const fb::Tensor& as) {
   if (!IsQuantized(as)) return real;
-  return Cast(Emit("AddV2", {Steps(*this, real, as), Float(ActivationGrid(as).zero)}), ToDType(as.type()));
+  return Cast(Emit("AddV2", {Steps(*this, real, as), Float(ActivationGrid(as).zero)}),
+              ToDType(as.type()));
 }
 
 void Translation::Translate() {

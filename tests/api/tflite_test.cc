@@ -60,8 +60,11 @@ INSTANTIATE_TEST_SUITE_P(All, Tflite,
                          testing::Values("arithmetic", "arrays", "layers", "float16",
                                          "dynamic_range", "int8", "stateful", "keras_recurrent",
                                          "lstm_step", "lstm", "lstm_both_ways", "rnn",
-                                         "rnn_both_ways", "old_hybrid", "dilated", "sparse", "svdf", "lstm_basic",
-"lstm_diagonal", "auxiliary_inputs", "lookups", "skip_grams", "detection", "stablehlo", "more_stablehlo", "mediapipe_layers", "mediapipe_transforms", "any_shapes"),
+                                         "rnn_both_ways", "old_hybrid", "dilated", "sparse", "svdf",
+                                         "lstm_basic", "lstm_diagonal", "auxiliary_inputs",
+                                         "lookups", "skip_grams", "detection", "stablehlo",
+                                         "more_stablehlo", "mediapipe_layers",
+                                         "mediapipe_transforms", "any_shapes"),
                          [](const auto& each) { return each.param; });
 
 // They differ from float32's results in their last bits, or by the rounding of their inputs.
@@ -94,7 +97,8 @@ TEST(TfliteInFourBits, HasScalesForChannelsOrBlocks) {
 
 TEST(TfliteState, IsKeptOnlyOnRequestAndUntilAReset) {
   const NamedTensors& runs = RecordedRuns();
-  for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways", "svdf", "lstm_basic", "lstm_diagonal"}) {
+  for (const std::string name : {"lstm_step", "lstm", "lstm_both_ways", "rnn", "rnn_both_ways",
+                                 "svdf", "lstm_basic", "lstm_diagonal"}) {
     const auto gives = [&](const Model& model, const std::string& run) {
       const Tensor y = model.signature().Run({{"x", runs.at(name + "/1/x")}}).at("y0");
       return Near(y, runs.at(name + "/" + run + "/y/y0"), 2e-5F) << " in " << name;
@@ -136,7 +140,9 @@ TEST(TfliteSkipGrams, AreRefusedBeforeTheyFillTheMemory) {
   std::string text;
   for (int i = 0; i < 300'000; ++i) text += "word ";
   EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "Give a shorter text", [&] {
-    Model(kTfliteData + "skip_grams.tflite").signature().Run({{"x", Tensor::Of<std::string>({1}, {text})}});
+    Model(kTfliteData + "skip_grams.tflite")
+        .signature()
+        .Run({{"x", Tensor::Of<std::string>({1}, {text})}});
   }));
 }
 

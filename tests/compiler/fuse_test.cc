@@ -161,6 +161,37 @@ TEST_F(Fusion, ChainsConvolutionsAroundADepthwiseOne) {
   EXPECT_EQ(g_.Compare({fed}, {R({1, 5, 5, 4}), R({1, 1, 8, 3})}), "_ConvChain");
 }
 
+TEST_F(Fusion, GivesAProductItsParametricRelu) {
+  const auto rectified = [](Term y, int64_t channels) {
+    return Of("Relu", y) + R({channels}) * Of("Relu", Of("Neg", y));
+  };
+  // Thin, with a partial vector, and wide enough for Winograd's method.
+  for (const int64_t channels : {2, 21, 64}) {
+    const Shape image = {1, 12, 16, channels};
+    const Term y = Convolve(x_, R({3, 3, channels, channels})) + R({channels}) + x_;
+    EXPECT_EQ(Steps(rectified(y, channels), image), "_Conv2D");
+    const Term depthwise = rectified(Depthwise(x_, R({3, 3, channels, 1})), channels);
+    EXPECT_EQ(Steps(depthwise, image), "_DepthwiseConv2D");
+    EXPECT_EQ(Steps(rectified(Convolve(depthwise, R({1, 1, channels, 40})), 40), image),
+              "_ConvChain");
+    for (const int64_t rows : {1, 50})
+      EXPECT_EQ(Steps(rectified(Apply("MatMul", {x_, R({700, channels})}), channels), {rows, 700}),
+                "_Dense");
+  }
+}
+
+TEST_F(Fusion, MakesTilesOfATransposedConvolutionThatDoesNotOverlap) {
+  const auto steps = [&](int64_t window, int32_t height) {
+    return Steps(
+        Apply("Conv2DBackpropInput", {Int32s({2, height, 10, 3}), R({window, window, 3, 4}), x_},
+              {{"padding", std::string("SAME")}, {"strides", Ints{1, 2, 2, 1}}}),
+        {2, 3, 5, 4});
+  };
+  EXPECT_EQ(steps(2, 6), "_Conv2D DepthToSpace");
+  EXPECT_EQ(steps(2, 5), "Conv2DBackpropInput");
+  EXPECT_EQ(steps(3, 6), "Conv2DBackpropInput");
+}
+
 TEST_F(Fusion, FindsDilatedConvolutions) {
   const Tensor block = Int32s({2, 3});
   const Term parts = Apply("SpaceToBatchND", {x_, block, Pairs({2, 3, 3, 5})});

@@ -173,3 +173,9 @@ def test_a_tflite_model_is_resized_to_an_array(cli):
     np.save("x.npy", np.ones((3, 5, 7, 2), np.float32))
     outcome = cli.run(f"{TFLITE}/one_size.tflite", "x.npy")
     assert np.shape(outcome.column("y0")) == (3, 5, 4, 2) and "resized" in outcome.err
+
+
+def test_a_tflite_model_keeps_its_batch_size(cli):
+    """Its last step takes only one image."""
+    np.save("x.npy", np.ones((3, 12, 5), np.float32))
+    assert np.shape(cli.run(f"{TFLITE}/detection.tflite", "x.npy").column("y0")) == (3, 3, 4)

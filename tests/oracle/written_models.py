@@ -36,6 +36,10 @@ def converted(scratch):
         anabranch("convert", TFLITE / f"{name}.tflite", scratch / name)
         x = RUNS.get_tensor(f"{name}/0/x")
         expect_same(scratch, scratch / name, x, tolerance=1 if name == "int8" else 1e-4)
+    runs = tf.train.load_checkpoint(str(TFLITE / "operator_runs"))
+    for name in ("svdf", "detection", "mediapipe_layers", "mediapipe_transforms"):
+        anabranch("convert", TFLITE / f"{name}.tflite", scratch / name)
+        expect_same(scratch, scratch / name, runs.get_tensor(f"{name}/0/x"))
 
 
 def with_head(scratch, model, x, *options):

@@ -34,7 +34,8 @@ TEST(Damage, NeverCrashesHangsOrPassesForAGoodCheckpoint) {
   const NamedTensors whole = ReadCheckpoint(prefix);
   std::vector<std::string> files = {model + "/saved_model.pb", prefix + ".index",
                                     prefix + ".data-00000-of-00001"};
-  for (const std::string name : {"int8", "stateful", "keras_recurrent"})
+  for (const std::string name :
+       {"int8", "stateful", "keras_recurrent", "sparse", "detection", "more_stablehlo"})
     files.push_back(
         folder.Write(name + ".tflite", BytesOf("tests/data/tflite/" + name + ".tflite")));
 

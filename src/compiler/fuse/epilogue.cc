@@ -28,6 +28,7 @@ struct Epilogue {
   ValueId residual = kNoValue;
   Attrs activation{};
   const Step* last = nullptr;
+  bool takes_slopes = false;
 };
 
 // A product of the input's last axes with the weights' first, or with the last of a matrix.
@@ -111,6 +112,16 @@ Attrs AsActivation(const Step& step) {
   return {};
 }
 
+// The same for a parametric ReLU of `x`, as FuseRectifiers leaves it.
+Attrs AsRectifier(const Rewriter& rewriter, const Step& step, ValueId x, int64_t channels) {
+  if (!step.Is("_Elementwise") || step.inputs.size() != 2 || step.inputs[0] != x ||
+      step.instance->attrs.GetStrings("functions") != std::vector<std::string>{"LeakyRelu"})
+    return {};
+  const auto slopes = AsPerChannel(rewriter, step.inputs[1], rewriter.shape(x), channels);
+  if (!slopes) return {};
+  return {{"activation", std::string("leaky_relu")}, {"slopes", *slopes}};
+}
+
 // Adds `step`, which alone reads the epilogue's result so far. False if it does not fit in.
 bool Extend(const Rewriter& rewriter, const Step& step, Epilogue& epilogue) {
   const ValueId x = epilogue.last->outputs[0];
@@ -136,6 +147,8 @@ bool Extend(const Rewriter& rewriter, const Step& step, Epilogue& epilogue) {
     return true;
   }
   epilogue.activation = AsActivation(step);
+  if (epilogue.activation.empty() && epilogue.takes_slopes)
+    epilogue.activation = AsRectifier(rewriter, step, x, channels);
   return !epilogue.activation.empty();
 }
 
@@ -163,6 +176,8 @@ bool IsOnlyRanked(const Rewriter& rewriter, ValueId value, int64_t columns) {
 void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<const Step*>& taken) {
   Epilogue epilogue{Affine::Identity(head.channels)};
   epilogue.last = &step;
+  const bool may_be_narrow = AllowNarrowing(rewriter, head);
+  epilogue.takes_slopes = !may_be_narrow;
   while (epilogue.activation.empty()) {
     const Step* next = rewriter.OnlyReader(epilogue.last->outputs[0]);
     if (next == nullptr || taken.contains(next) || !Extend(rewriter, *next, epilogue)) break;
@@ -172,9 +187,7 @@ void FuseEpilogue(Rewriter& rewriter, const Step& step, Head head, std::set<cons
                          IsOnlyRanked(rewriter, epilogue.last->outputs[0], head.channels);
   if (is_ranked) head.attrs.Set("only_largest", true);
   // Even a bare convolution is rewritten, so that it can join a chain.
-  if (!AllowNarrowing(rewriter, head) && epilogue.last == &step && head.op == "_Dense" &&
-      !is_ranked)
-    return;
+  if (!may_be_narrow && epilogue.last == &step && head.op == "_Dense" && !is_ranked) return;
 
   Values inputs = {head.input, head.weights};
   if (head.reshaped) {

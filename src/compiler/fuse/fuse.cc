@@ -16,6 +16,7 @@ constexpr std::array kFusions = {
     fuse::SliceEarly,
     fuse::CancelTransposes,
     fuse::FuseDilations,
+    fuse::FuseTiledTransposedConvolutions,
     fuse::FuseRoundings,
     fuse::FuseRectifiers,
     fuse::FuseActivations,

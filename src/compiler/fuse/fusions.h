@@ -24,6 +24,9 @@ void CancelTransposes(Rewriter& rewriter);
 // A convolution between SpaceToBatchND and BatchToSpaceND, to a dilated one.
 void FuseDilations(Rewriter& rewriter);
 
+// A transposed convolution whose window is its stride, to a pointwise one and DepthToSpace.
+void FuseTiledTransposedConvolutions(Rewriter& rewriter);
+
 // The arithmetic that rounds to a quantized tensor's steps, with a ReLU before it, to _Activation.
 void FuseRoundings(Rewriter& rewriter);
 

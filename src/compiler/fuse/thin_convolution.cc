@@ -76,6 +76,11 @@ void Widen(Rewriter& rewriter, const Step& step) {
     inputs[i] = rewriter.Constant(Repeated(per_channel, run));
   }
   inputs[1] = rewriter.Constant(Widened(filter, stride, run));
+  const std::vector<float> slopes = attrs.GetFloats("slopes");
+  std::vector<float> all_slopes;
+  for (int64_t i = 0; i < run; ++i)
+    all_slopes.insert(all_slopes.end(), slopes.begin(), slopes.end());
+  attrs.Set("slopes", all_slopes);
   strides[2] *= run;
   attrs.Set("strides", strides);
   rewriter.Replace(step, rewriter.Emit("_Conv2D", inputs, std::move(attrs), step.instance->name));

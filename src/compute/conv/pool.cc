@@ -56,6 +56,7 @@ template <Pooling kPooling>
 auto ChooseLineKernel(int64_t channels) {
   using D = hn::ScalableTag<float>;
   if (channels >= 4 * hn::Lanes(D())) return &PoolLine<kPooling, D, 4>;
+  if (channels >= 2 * hn::Lanes(D())) return &PoolLine<kPooling, D, 2>;
   if (channels >= hn::Lanes(D())) return &PoolLine<kPooling, D, 1>;
   if (channels >= 4) return &PoolLine<kPooling, hn::CappedTag<float, 4>, 1>;
   return &PoolLine<kPooling, hn::CappedTag<float, 1>, 1>;
@@ -87,8 +88,10 @@ namespace ab::compute {
 
 void Pool(Pooling pooling, const Window& window, int64_t channels, const float* input,
           float* output) {
+  constexpr double kCyclesToStartPixel = 12;
   const double cycles_per_line =
-      static_cast<double>(window.width.output * CeilDiv(channels, 8)) * window.taps();
+      static_cast<double>(window.width.output) *
+      (kCyclesToStartPixel + static_cast<double>(CeilDiv(channels, 8) * (2 * window.taps() + 2)));
   ParallelFor(window.output_lines(), cycles_per_line, [&](int64_t begin, int64_t end) {
     AB_DISPATCH(PoolLines)(pooling, window, channels, input, output, {begin, end});
   });

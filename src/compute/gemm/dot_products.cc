@@ -62,6 +62,7 @@ void Finish(float* sums, int64_t count, const Destination& out, bool along_row) 
     if (epilogue.scale != nullptr) sums[i] *= epilogue.scale[along_row ? i : 0];
     if (epilogue.bias != nullptr) sums[i] += epilogue.bias[along_row ? i : 0];
     if (epilogue.residual != nullptr) sums[i] += epilogue.residual[i * step];
+    if (epilogue.slopes != nullptr && sums[i] < 0) sums[i] *= epilogue.slopes[along_row ? i : 0];
   }
   Activate(epilogue.activation, sums, sums, count);
   for (int64_t i = 0; i < count; ++i) out.data[i * step] = sums[i];

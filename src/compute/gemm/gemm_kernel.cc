@@ -50,6 +50,7 @@ HWY_NOINLINE void FinishInMemory(const Strip& strip, int64_t row, int rows, floa
     if (epilogue.scale) y = hn::Mul(y, hn::LoadU(tag, epilogue.scale + c));
     if (epilogue.bias) y = hn::Add(y, hn::LoadU(tag, epilogue.bias + c));
     if (epilogue.residual) y = hn::Add(y, hn::LoadU(tag, epilogue.residual + r * out.stride + c));
+    if (epilogue.slopes) y = Sloped(tag, y, epilogue.slopes + c);
     hn::StoreU(y, tag, sums + r * width + c);
   });
   if (epilogue.activation.kind != Activation::Kind::kNone) {
@@ -100,6 +101,10 @@ class Tile {
     if (epilogue.residual != nullptr) ForEachAt(epilogue.residual + row * stride, stride, add);
     if (bounds.low == 0) {
       ForEach([&](V& sum, int, int) HWY_ATTR { sum = Clamp(d, sum, 0, bounds.high); });
+    } else if (const float* slopes = epilogue.slopes) {
+      ForEach([&](V& sum, int, int v) HWY_ATTR {
+        sum = ActivateAs<Activation::Kind::kLeakyRelu>(d, sum, load(slopes, v));
+      });
     }
     ForEachAt(out, stride, [&](V& sum, float* to, int v) HWY_ATTR {
       if (kHasMasks && v == kVectors - 1) return hn::BlendedStore(sum, last, d, to + v * kLanes);

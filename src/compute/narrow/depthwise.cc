@@ -102,13 +102,14 @@ class Band {
       std::fill(to, to + first * kSlab, padding);
       std::fill(to + (first + count) * kSlab, to + width_ * kSlab, padding);
       to += first * kSlab;
-      if (channels.size() == kSlab) {
-        JoinLines(upper, lower, count, to);
-        continue;
-      }
+      // A part of a slab is read whole, with the next pixel's bytes, wherever the line has those.
+      const int64_t whole =
+          std::max<int64_t>(0, count - CeilDiv(kSlab - channels.size(), channels_));
+      JoinLines(upper, lower, whole, to);
+      if (whole == count) continue;
       uint8_t a[kSlab] = {};
       uint8_t b[kSlab] = {};
-      for (int64_t x = 0; x < count; ++x) {
+      for (int64_t x = whole; x < count; ++x) {
         std::copy_n(upper.first + x * upper.stride, channels.size(), a);
         std::copy_n(lower.first + x * lower.stride, channels.size(), b);
         JoinSlab(a, b, to + x * kSlab);
@@ -216,8 +217,9 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
   const int64_t channels = shape_.input_channels;
   const int64_t bands =
       std::min(height, CeilDiv(height * window.width.output * window.width.stride, kBandPixels));
-  const int threads = ThreadsFor(static_cast<double>(window.output_pixels() * channels) *
-                                 static_cast<double>(window.taps() + 8) / 16);
+  const int threads =
+      ThreadsFor(static_cast<double>(window.output_pixels() * RoundUp(channels, kSlab)) *
+                 static_cast<double>(window.taps() + 8) / 16);
   const int64_t count = window.batch * bands;
   const int64_t parts = count % threads == 0 || count >= 4 * threads
                             ? 1

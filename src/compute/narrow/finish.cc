@@ -85,8 +85,8 @@ class Finisher {
   using Offsets = std::array<Words, kVectors>;
 
   // Makes (sum + offset) * scale + bias the output's steps. A bias that is a whole number of the
-  // sum's units, as a file's is, goes into the offset. The steps are then XNNPACK's to the last bit.
-  // One that differs in a million would otherwise grow, layer by layer, to one in five.
+  // sum's units, as a file's is, goes into the offset. The steps are then XNNPACK's to the last
+  // bit. One that differs in a million would otherwise grow, layer by layer, to one in five.
   HWY_INLINE Offsets CountInSteps(ByteGrid grid, const Rounding& rounding) {
     const Floats inverse = hn::Set(df, rounding.inverse);
     const bool has_step = rounding.inverse == 1 / rounding.scale;
@@ -109,7 +109,8 @@ class Finisher {
   }
 
   // Takes all but the last few rows.
-  HWY_INLINE void ToBytesByFours(const Offsets& offsets, const StepsToBytes& to_bytes, uint8_t* out) {
+  HWY_INLINE void ToBytesByFours(const Offsets& offsets, const StepsToBytes& to_bytes,
+                                 uint8_t* out) {
     for (; sums_.rows.size() >= 4; sums_.rows.begin += 4, sums_.data += 4 * sums_.stride) {
       std::array<Floats, 8> steps{};
       InStep(steps, [&](Floats, int i) HWY_ATTR {

@@ -31,6 +31,11 @@ struct Bounds {
   bool suffice;  // If not, Activate must follow.
 };
 
+template <class D>
+HWY_INLINE hn::Vec<D> Sloped(D d, hn::Vec<D> y, const float* slopes) {
+  return ActivateAs<Activation::Kind::kLeakyRelu>(d, y, hn::LoadU(d, slopes));
+}
+
 // The epilogue of one vector of columns, as far as it can be done in registers.
 template <class D>
 class ColumnEpilogue {
@@ -42,6 +47,7 @@ class ColumnEpilogue {
         high_(hn::Set(D(), bounds.high)),
         out_(out.data + column),
         residual_(out.epilogue.residual == nullptr ? nullptr : out.epilogue.residual + column),
+        slopes_(out.epilogue.slopes == nullptr ? nullptr : out.epilogue.slopes + column),
         stride_(out.stride) {}
 
   // Stores the first `count` of kRows consecutive rows.
@@ -55,6 +61,8 @@ class ColumnEpilogue {
       hn::Vec<D> y = hn::MulAdd(sums[i], scale_, bias_);
       if (residual_ != nullptr) [[unlikely]]
         y = hn::Add(y, hn::LoadU(D(), residual_ + offset));
+      if (slopes_ != nullptr) [[unlikely]]
+        y = Sloped(D(), y, slopes_);
       hn::StoreU(AtMost(AtLeast(y, low_), high_), D(), out_ + offset);
     }
   }
@@ -70,6 +78,7 @@ class ColumnEpilogue {
   hn::Vec<D> high_;
   float* out_;
   const float* residual_;
+  const float* slopes_;
   int64_t stride_;
 };
 

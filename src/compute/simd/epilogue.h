@@ -10,12 +10,14 @@ namespace ab::compute {
 //
 //   y = activation(sum * scale[column] + bias[column] + residual)
 //
-// Any pointer may be null. The residual is laid out like the output and does not overlap it.
+// Any pointer may be null. The residual is laid out like the output and does not overlap it. With
+// `slopes`, the activation is none, and what is negative is multiplied by slopes[column].
 struct Epilogue {
   const float* scale = nullptr;
   const float* bias = nullptr;
   const float* residual = nullptr;
   Activation activation{};
+  const float* slopes = nullptr;  // Only float32's kernels take them.
 };
 
 // Where the rows of a result go. For an image, a row is a pixel and a column is a channel.
@@ -31,7 +33,8 @@ struct Destination {
     return {data + offset,
             stride,
             {advance(epilogue.scale, column), advance(epilogue.bias, column),
-             advance(epilogue.residual, offset), epilogue.activation}};
+             advance(epilogue.residual, offset), epilogue.activation,
+             advance(epilogue.slopes, column)}};
   }
 };
 

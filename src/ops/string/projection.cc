@@ -65,14 +65,16 @@ const Op kSkipGrams =
               0, SkipGrams(call.input(0).values<String>()[0].view(), call.attrs()).AsTensor());
         });
 
-// Whether the weighted sum of the items' fingerprints, each taken with the seed before it, is positive.
+// Whether the weighted sum of the items' fingerprints, each taken with the seed before it, is
+// positive.
 bool IsProjectionPositive(float seed, const Tensor& items, std::span<const float> weights) {
   const size_t size = weights.empty() ? 0 : items.byte_size() / weights.size();
   std::string key(sizeof seed + size, '\0');
   std::memcpy(key.data(), &seed, sizeof seed);
   double sum = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
-    std::copy_n(reinterpret_cast<const char*>(items.bytes()) + i * size, size, key.data() + sizeof seed);
+    std::copy_n(reinterpret_cast<const char*>(items.bytes()) + i * size, size,
+                key.data() + sizeof seed);
     sum += weights[i] *
            static_cast<double>(static_cast<int64_t>(::util::Fingerprint64(key.data(), key.size())));
   }
@@ -87,7 +89,8 @@ const Op kLshProjection =
         .Shape([](Inference& c) {
           const Shape seeds = c.shape(0, 2);
           Require(seeds[1] <= 32, "a row may have at most 32 seeds, not {}", seeds[1]);
-          c.SetShape(0, {c.attrs().GetBool("packs_bits") ? seeds[0] : MultiplyDims(seeds[0], seeds[1])});
+          c.SetShape(
+              0, {c.attrs().GetBool("packs_bits") ? seeds[0] : MultiplyDims(seeds[0], seeds[1])});
           Require(Compatible(c.shape(2, 1), {c.shape_of_rank_at_least(1, 1)[0]}),
                   "each item needs one weight");
         })
@@ -98,8 +101,10 @@ const Op kLshProjection =
           for (size_t i = 0; i < numbers.size(); ++i) {
             uint64_t number = packs ? i : 0;
             for (int64_t bit = 0; bit < (packs ? call.input(0).dim(1) : 1); ++bit)
-              number = 2 * number +
-                       (IsProjectionPositive(*seed++, call.input(1), call.input(2).values<float>()) ? 1 : 0);
+              number =
+                  2 * number +
+                  (IsProjectionPositive(*seed++, call.input(1), call.input(2).values<float>()) ? 1
+                                                                                               : 0);
             numbers[i] = static_cast<int32_t>(number);
           }
         });

@@ -150,7 +150,8 @@ void Model::ChooseSignatures(const std::map<std::string, SignatureDef>& defs,
     signatures_ = {SignatureOfGraph(graph, usual.outputs, options.inputs, usual.inputs)};
   }
   for (ModelSignature& signature : signatures_) {
-    for (Port& input : signature.inputs) input.is_resizable = source_.kind == ModelPath::Kind::kTflite;
+    for (Port& input : signature.inputs)
+      input.is_resizable = source_.kind == ModelPath::Kind::kTflite;
   }
 }
 

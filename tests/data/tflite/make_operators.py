@@ -102,10 +102,10 @@ class Subgraph:
         output = self.tensor(like.shape, like.dtype)
         return self.op("STABLEHLO_" + name.upper(), inputs, [output], options, **fields)
 
-    def body(self, name, like=np.float32(0), count=2, /, **fields):
+    def body(self, name, dtype="float32", /, **fields):
         """The index of a new subgraph of scalars, with one operator."""
         body = Subgraph(self.model)
-        body.output(body.hlo(name, [body.input(()) for _ in range(count)], like, **fields))
+        body.output(body.hlo(name, [body.input(()), body.input(())], np.zeros((), dtype), **fields))
         return body.index
 
     def function(self, name):
@@ -246,7 +246,9 @@ def stablehlo(g):
     g.output(g.hlo("shift_left", [whole, abs(whole)], whole))
     places = ints(2, 0).reshape(2, 1)
     gather = {"offsetDims": [1], "collapsedSliceDims": [0], "startIndexMap": [0]}
-    g.output(g.hlo("gather", [x, places], like[:2, :3], **gather, indexVectorDim=1, sliceSizes=[1, 3]))
+    g.output(
+        g.hlo("gather", [x, places], like[:2, :3], **gather, indexVectorDim=1, sliceSizes=[1, 3])
+    )
     scatter = {"updateWindowDims": [1], "insertedWindowDims": [0], "scatterDimsToOperandDims": [0]}
     scatter |= {"indexVectorDim": 1, "updateComputationSubgraphIndex": g.body("add")}
     g.output(g.hlo("scatter", [x, places, floats(2, 4)], like, **scatter))
@@ -301,7 +303,11 @@ def more_stablehlo(g):
     starts = [np.int32(2), np.int32(1)]
     add("dynamic_slice", [x, *starts], lambda x: x[1:, 1:3], sliceSizes=[2, 2])
     part = floats(2, 2)
-    add("dynamic_update_slice", [x, part, *starts], lambda x: lax.dynamic_update_slice(x, part, starts))
+    add(
+        "dynamic_update_slice",
+        [x, part, *starts],
+        lambda x: lax.dynamic_update_slice(x, part, starts),
+    )
     add("iota", [], lambda _: lax.broadcasted_iota("int32", (2, 3, 2), 1), iotaDimension=1)
     add(
         "broadcast_in_dim",
@@ -326,8 +332,14 @@ def more_stablehlo(g):
         featureGroupCount=1,
         batchGroupCount=1,
     )
-    add("reduce", [x, np.float32(0)], lambda x: x.sum(0), dimensions=[0], bodySubgraphIndex=g.body("add"))
-    greater = g.body("compare", np.False_, comparisonDirection=3, compareType=2)
+    add(
+        "reduce",
+        [x, np.float32(0)],
+        lambda x: x.sum(0),
+        dimensions=[0],
+        bodySubgraphIndex=g.body("add"),
+    )
+    greater = g.body("compare", "bool", comparisonDirection=3, compareType=2)
     add("sort", [x], lambda x: -np.sort(-x), dimension=1, comparatorSubgraphIndex=greater)
     for index, formula in ((0, np.sin), (5, np.tanh)):
         branches = [g.function("SIN"), g.function("TANH")]
@@ -397,7 +409,9 @@ def mediapipe_transforms(g):
         m = crop_matrix(x[0, :, :2] + 1.5)
         marks = np.dstack([x[..., :2] @ m[:2, :2].T + m[:2, 3], x[..., 2:]])
         scaled = (points @ m[:2, :2].T + 3 * m[:2, 3]).reshape(row.shape)
-        return map(np.float32, (m[None], sampled(image, m, 0.5), sampled(image, m, 0), marks, scaled))
+        return map(
+            np.float32, (m[None], sampled(image, m, 0.5), sampled(image, m, 0), marks, scaled)
+        )
 
     return results
 
@@ -418,7 +432,7 @@ def one_size(g):
 
 
 def flat(builder, *fields):
-    """A table of the metadata. A field is None, a byte, a string, a list, or a tuple for a table."""
+    """A table of the metadata. A field is None, a byte, a string, a list or a table's tuple."""
 
     def offset(value):
         if isinstance(value, str):
