@@ -111,7 +111,7 @@ Shape ShapeOf(const fb::Tensor& tensor) {
 }
 
 Shape ShapeOfInput(const fb::Tensor& input, const fb::Subgraph& subgraph) {
-  const Shape shape = ShapeOf(input);
+  Shape shape = ShapeOf(input);
   if (!shape.is_scalar() || input.has_rank()) return shape;
   const bool is_from_old_converter = std::any_of(
       subgraph.tensors()->begin(), subgraph.tensors()->end(),

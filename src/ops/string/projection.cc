@@ -37,7 +37,7 @@ class SkipGrams {
   void Extend(const std::string& start, int64_t size, int64_t word) {
     constexpr int64_t kMostBytes = 64 << 20;
     const std::string gram = start + std::string(words_[word]);
-    Require((bytes_ += std::ssize(gram) + static_cast<int64_t>(sizeof gram)) <= kMostBytes,
+    Require((bytes_ += std::ssize(gram) + int64_t{sizeof(std::string)}) <= kMostBytes,
             "the skip-grams take more than {} MiB. Give a shorter text.", kMostBytes >> 20);
     for (int64_t next = word + 1;
          size < size_ && next < std::ssize(words_) && next - word - 1 <= most_skipped_; ++next)
