@@ -38,6 +38,17 @@ void ConvolveInTurn(std::span<const ConvStage> stages, const float* input, float
   }
 }
 
+// Small images go by lines too if no line is then computed twice. The threads meet once and not
+// after each stage, and what one of them makes stays on its core.
+bool SavesWaiting(std::span<const ConvStage> stages, int threads) {
+  const ConvShape& last = stages.back().shape;
+  const int64_t pixels = last.window.output_pixels();
+  // With fewer pixels than channels, it is better that each thread reads only part of the filter.
+  return threads > 1 && stages.size() == 2 && last.window.is_identity() &&
+         last.window.output_lines() >= 4 * threads && pixels >= last.output_channels &&
+         ThreadsFor(GemmCycles(pixels, last.input_channels, last.output_channels)) == threads;
+}
+
 // One thread's pass down some of the output's lines. Each stage has a ring of its input's lines,
 // which it has the stage before it fill as it needs them.
 class Pipeline {
@@ -124,10 +135,10 @@ void ConvolveChain(std::span<const ConvStage> stages, const float* input, float*
   const int threads = ThreadLimit();
   const bool can_go_by_lines = std::ranges::all_of(
       stages, [](const ConvStage& stage) { return CanConvolveLines(stage.shape, stage.filter); });
-  if (!can_go_by_lines || largest <= kCachedImage * threads ||
-      (threads > 1 && lines < kFewestLinesPerThread * threads)) {
+  const bool saves_cache = largest > kCachedImage * threads &&
+                           (threads == 1 || lines >= kFewestLinesPerThread * threads);
+  if (!can_go_by_lines || !(saves_cache || SavesWaiting(stages, threads)))
     return ConvolveInTurn(stages, input, output);
-  }
 
   const int64_t height = window.height.output;
   const int64_t band = std::min(height, std::max(CeilDiv(kFewestBandPixels, window.width.output),

@@ -139,7 +139,9 @@ void ConvolveWinograd(const ConvShape& shape, int tile, const float* input,
   // With too few tiles for all threads, they divide the chunks. Each then transforms the same
   // input, which costs less than waiting for it and fetching it from another core.
   const int threads = ThreadsFor(points * GemmCycles(tiling.count(), inputs, chunks.channels));
-  const int64_t most_blocks = std::max<int64_t>(1, tiling.count() / kFewestTiles);
+  // With too few chunks as well, thin blocks are better than idle threads.
+  const int64_t thin_blocks = std::min<int64_t>(threads / chunks.count, tiling.count() / kTileRows);
+  const int64_t most_blocks = std::max({int64_t{1}, tiling.count() / kFewestTiles, thin_blocks});
   const int64_t fitting =
       CeilDiv(tiling.count() * points * (inputs + chunks.width), kBlockElements);
   const int64_t blocks = std::min(RoundUp(fitting, threads), most_blocks);

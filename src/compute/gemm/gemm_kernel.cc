@@ -37,27 +37,38 @@ HWY_NOINLINE void FinishInMemory(const Strip& strip, int64_t row, int rows, floa
                                  int width) {
   const Destination out = strip.out.At(row, 0);
   const Epilogue& epilogue = out.epilogue;
+  const Bounds bounds(epilogue.activation);
+  const int64_t columns = strip.columns;
+  const bool accumulates = strip.accumulate;
+  // Ever narrower vectors, as a partial store is slow on some CPUs.
   const auto for_each_vector = [&](const auto& visit) HWY_ATTR {
-    for (int r = 0; r < rows; ++r) {
-      int c = 0;
-      for (; c + kLanes <= strip.columns; c += kLanes) visit(d, r, c);
-      for (; c < strip.columns; ++c) visit(hn::CappedTag<float, 1>(), r, c);
-    }
+    int c = 0;
+    const auto take = [&](auto tag) HWY_ATTR {
+      for (const int lanes = hn::Lanes(tag); c + lanes <= columns; c += lanes) visit(tag, c);
+    };
+    take(d);
+    take(hn::CappedTag<float, 4>());
+    take(hn::CappedTag<float, 1>());
   };
-  for_each_vector([&](auto tag, int r, int c) HWY_ATTR {
-    auto y = hn::LoadU(tag, sums + r * width + c);
-    if (strip.accumulate) y = hn::Add(y, hn::LoadU(tag, out.data + r * out.stride + c));
-    if (epilogue.scale) y = hn::Mul(y, hn::LoadU(tag, epilogue.scale + c));
-    if (epilogue.bias) y = hn::Add(y, hn::LoadU(tag, epilogue.bias + c));
-    if (epilogue.residual) y = hn::Add(y, hn::LoadU(tag, epilogue.residual + r * out.stride + c));
-    if (epilogue.slopes) y = Sloped(tag, y, epilogue.slopes + c);
-    hn::StoreU(y, tag, sums + r * width + c);
+  float* const to = bounds.suffice ? out.data : sums;
+  const int64_t stride = bounds.suffice ? out.stride : width;
+  for_each_vector([&](auto tag, int c) HWY_ATTR {
+    for (int r = 0; r < rows; ++r) {
+      auto y = hn::LoadU(tag, sums + r * width + c);
+      if (accumulates) y = hn::Add(y, hn::LoadU(tag, out.data + r * out.stride + c));
+      if (epilogue.scale) y = hn::Mul(y, hn::LoadU(tag, epilogue.scale + c));
+      if (epilogue.bias) y = hn::Add(y, hn::LoadU(tag, epilogue.bias + c));
+      if (epilogue.residual) y = hn::Add(y, hn::LoadU(tag, epilogue.residual + r * out.stride + c));
+      if (epilogue.slopes) y = Sloped(tag, y, epilogue.slopes + c);
+      if (bounds.low == 0) y = Clamp(tag, y, 0, bounds.high);
+      hn::StoreU(y, tag, to + r * stride + c);
+    }
   });
-  if (epilogue.activation.kind != Activation::Kind::kNone) {
-    Activate(epilogue.activation, sums, sums, rows * width);
-  }
-  for_each_vector([&](auto tag, int r, int c) HWY_ATTR {
-    hn::StoreU(hn::LoadU(tag, sums + r * width + c), tag, out.data + r * out.stride + c);
+  if (bounds.suffice) return;
+  Activate(epilogue.activation, sums, sums, rows * width);
+  for_each_vector([&](auto tag, int c) HWY_ATTR {
+    for (int r = 0; r < rows; ++r)
+      hn::StoreU(hn::LoadU(tag, sums + r * width + c), tag, out.data + r * out.stride + c);
   });
 }
 

@@ -13,6 +13,7 @@ namespace ab::compute {
 namespace {
 
 constexpr double kCyclesPerInput = 0.3;
+constexpr double kCyclesPerOutput = 0.6;  // To finish it, which is most of a thin layer's time.
 
 bool IsPointwise(const Window& window) {
   const auto is_unpadded = [](const WindowAxis& axis) {
@@ -118,7 +119,8 @@ void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t 
   const int64_t rows = images.window.output_pixels();
   const int64_t row_bytes = weights.words() * int64_t{sizeof(uint32_t)};
   const int threads =
-      ThreadsFor(GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed);
+      ThreadsFor(GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed +
+                 kCyclesPerOutput * static_cast<double>(rows) * static_cast<double>(columns));
 
   // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
   constexpr int64_t kCachedBytes = 1 << 17;

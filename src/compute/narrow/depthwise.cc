@@ -219,7 +219,7 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
       std::min(height, CeilDiv(height * window.width.output * window.width.stride, kBandPixels));
   const int threads =
       ThreadsFor(static_cast<double>(window.output_pixels() * RoundUp(channels, kSlab)) *
-                 static_cast<double>(window.taps() + 8) / 16);
+                 static_cast<double>(window.taps() + 8) / 10);
   const int64_t count = window.batch * bands;
   const int64_t parts = count % threads == 0 || count >= 4 * threads
                             ? 1
