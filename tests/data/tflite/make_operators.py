@@ -102,10 +102,10 @@ class Subgraph:
         output = self.tensor(like.shape, like.dtype)
         return self.op("STABLEHLO_" + name.upper(), inputs, [output], options, **fields)
 
-    def body(self, name, like=np.float32(0), count=2, /, **fields):
+    def body(self, name, dtype="float32", /, **fields):
         """The index of a new subgraph of scalars, with one operator."""
         body = Subgraph(self.model)
-        body.output(body.hlo(name, [body.input(()) for _ in range(count)], like, **fields))
+        body.output(body.hlo(name, [body.input(()), body.input(())], np.zeros((), dtype), **fields))
         return body.index
 
     def function(self, name):
@@ -339,7 +339,7 @@ def more_stablehlo(g):
         dimensions=[0],
         bodySubgraphIndex=g.body("add"),
     )
-    greater = g.body("compare", np.False_, comparisonDirection=3, compareType=2)
+    greater = g.body("compare", "bool", comparisonDirection=3, compareType=2)
     add("sort", [x], lambda x: -np.sort(-x), dimension=1, comparatorSubgraphIndex=greater)
     for index, formula in ((0, np.sin), (5, np.tanh)):
         branches = [g.function("SIN"), g.function("TANH")]
@@ -432,7 +432,7 @@ def one_size(g):
 
 
 def flat(builder, *fields):
-    """A table of the metadata. A field is None, a byte, a string, a list, or a tuple for a table."""
+    """A table of the metadata. A field is None, a byte, a string, a list or a table's tuple."""
 
     def offset(value):
         if isinstance(value, str):
