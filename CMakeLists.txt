@@ -40,6 +40,7 @@ target_include_directories(tensorflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOUR
 # nodelete: the thread pool's code must stay mapped after a dlclose.
 target_link_options(tensorflow PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 include(cmake/drop_in.cmake)
+include(cmake/unicode.cmake)
 
 # A project that includes this one gets the libraries alone.
 if(SKBUILD)

@@ -4,7 +4,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobu
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
   libflatbuffers-dev flatbuffers-compiler libdlpack-dev \
   libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
-  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev
+  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev libicu-dev
 # For the modules and their tests. The library builds without them.
 MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl
 JOBS ?= $(shell nproc)

@@ -6,6 +6,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS tensorflow EXPORT anabranch INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS tensorflow_framework)
+install(TARGETS anabranch_unicode DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -45,8 +45,11 @@ foreach(folder ${folders})
 endforeach()
 
 target_link_libraries(fuzz_test PRIVATE anabranch_commands)
-# It holds the library's code, so it looks for modules beside itself.
-file(CREATE_LINK ../lib/libanabranch_media.so ${CMAKE_CURRENT_BINARY_DIR}/libanabranch_media.so SYMBOLIC)
+# These hold the library's code, so they look for modules beside themselves.
+foreach(module libanabranch_media.so libanabranch_unicode.so)
+  file(CREATE_LINK ../lib/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
+endforeach()
+add_dependencies(test_support anabranch_unicode)
 if(ANABRANCH_SANITIZE MATCHES "fuzzer")
   # Instrumenting the kernels for every instruction set would take longer than all the rest.
   file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/src/compute/*.cc)
@@ -59,6 +62,7 @@ if(ANABRANCH_SANITIZE MATCHES "fuzzer")
   endforeach()
   add_executable(fuzzer fuzz/libfuzzer/main.cc fuzz/any_op.cc fuzz/targets.cc)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(fuzzer anabranch_unicode)
   target_include_directories(fuzzer PRIVATE .)
   target_link_libraries(fuzzer PRIVATE anabranch_commands anabranch_objects -fsanitize=fuzzer)
 endif()

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 FLOORS = {
     "base": [],
     "tensor": [],
-    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "mlir", "model"],
+    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "mlir", "text", "model"],
     "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow"],
     "framework": [],
     "ops": [],

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -10,17 +12,22 @@
 namespace ab {
 namespace {
 
+// Found as the library loads: its path may be relative, and the host may change its folder later.
+const std::string& kOwnPath = *new std::string([] {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&OwnLibraryPath), &self);
+  std::error_code failure;
+  const std::filesystem::path path = std::filesystem::absolute(self.dli_fname, failure);
+  return failure ? self.dli_fname : path.string();
+}());
+
 Path PathOfModule(std::string_view name) {
   return Path::OfHost(OwnLibraryPath()).Parent() + fmt::format("/libanabranch_{}.so", name);
 }
 
 }  // namespace
 
-std::string OwnLibraryPath() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&OwnLibraryPath), &self);
-  return self.dli_fname;
-}
+std::string OwnLibraryPath() { return kOwnPath; }
 
 std::string OwnBuildId() {
   Dl_info self{};
@@ -49,7 +56,8 @@ void* LoadModule(std::string_view name, std::string_view for_what, const char* e
   void* symbol = module == nullptr ? nullptr : dlsym(module, entry);
   if (symbol == nullptr) {
     throw FailedPrecondition(
-        "{} needs the module '{}', which cannot be loaded: {}. docs/cluster.md says how to get it.",
+        "{} needs the module '{}', which cannot be loaded: {}. docs/installing.md says how to get "
+        "it.",
         for_what, name, dlerror());
   }
   return symbol;

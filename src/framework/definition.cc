@@ -30,6 +30,7 @@ class Parser {
 
   Signature Definition() {
     Signature signature{std::string(Word())};
+    while (Accept(">")) signature.name.append(">").append(Word());
     signature.inputs = Parameters();
     Expect("->");
     signature.outputs = Parameters();

@@ -5,6 +5,7 @@
 #include "base/module.h"
 #include "capi/plugin/plugin.h"
 #include "format/proto/graph_def.h"
+#include "ops/text/libraries.h"
 #include "pjrt/device/plugins.h"
 #include "tensorflow/c/c_api_experimental.h"
 
@@ -48,6 +49,12 @@ void* OpenLibrary(const std::string& path) {
   throw NotFound("{}", problem);
 }
 
+// Whether the file that failed to load exists, if only on the loader's own path.
+bool IsThere(const std::string& path, const Error& failure) {
+  return failure.code() == Code::kUnimplemented ||
+         (failure.code() == Code::kNotFound && PathExists(Path::OfHost(path)));
+}
+
 TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
   static std::recursive_mutex mutex;
   static auto& libraries = *new std::map<void*, LoadedLibrary>;
@@ -85,6 +92,9 @@ TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
   }
   return new TF_Library{SerializeOpList(all.ops)};
 } catch (const Error& error) {
+  // TensorFlow Text's libraries need TensorFlow's C++ classes, and their ops are built in here.
+  if (const auto ops = OpsOfTextLibrary(path); ops && !is_pluggable && IsThere(path, error))
+    return new TF_Library{SerializeOpList(*ops)};
   throw error.Within(fmt::format("cannot load the plugin '{}'", path));
 }
 

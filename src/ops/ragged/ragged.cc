@@ -318,6 +318,40 @@ void Ranges(Call& call) {
   }
 }
 
+void FillEmptyRaggedRows(Call& call) {
+  const Splits rows = Splits::OfRowIds(call.input(0), call.input(2).scalar<int64_t>());
+  bool* is_empty = call.Allocate(2, {rows.rows()}).data<bool>();
+  int64_t total = rows.total();
+  for (int64_t row = 0; row < rows.rows(); ++row) {
+    is_empty[row] = rows.Length(row) == 0;
+    total += is_empty[row] ? 1 : 0;
+  }
+  auto* row_ids = call.Allocate(0, {total}).data<int64_t>();
+  Tensor& values = call.Allocate(1, {total});
+  auto* places = call.Allocate(3, {rows.total()}).data<int64_t>();
+  for (int64_t row = 0, at = 0; row < rows.rows(); ++row) {
+    const int64_t length = std::max<int64_t>(rows.Length(row), 1);
+    CopyElements(call.input(is_empty[row] ? 3 : 1), is_empty[row] ? 0 : rows[row], values, at,
+                 length);
+    std::fill_n(row_ids + at, length, row);
+    std::iota(places + rows[row], places + rows[row + 1], at);
+    at += length;
+  }
+}
+
+const Op kRaggedFillEmptyRows =
+    Define(
+        "RaggedFillEmptyRows(value_rowids: int64, values: T, nrows: int64, default_value: T) "
+        "-> (output_value_rowids: int64, output_values: T, empty_row_indicator: bool, "
+        "reverse_index_map: int64) where T: type")
+        .Shape([](Inference& c) {
+          for (const int input : {2, 3}) c.shape(input, 0);
+          for (const int output : {0, 1, 2}) c.SetShape(output, {kUnknown});
+          c.SetShape(3, Merge(c.shape(0, 1), c.shape(1, 1)));
+        })
+        .AllocatesOutputs()
+        .Kernel(FillEmptyRaggedRows);
+
 const Op kRaggedRange =
     Define(
         "RaggedRange(starts: T, limits: T, deltas: T) -> "

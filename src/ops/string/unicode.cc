@@ -214,5 +214,40 @@ const Op kUnicodeEncode =
           }
         });
 
+// Unlike UnicodeDecode, 'strict' also refuses the control characters that are to be replaced.
+const Op kUnicodeTranscode =
+    Define(
+        "UnicodeTranscode(input: string) -> (output: string) where input_encoding: string; "
+        "output_encoding: {'UTF-8', 'UTF-16-BE', 'UTF-32-BE'}; "
+        "errors: {'strict', 'replace', 'ignore'} = 'replace'; replacement_char: int = 65533; "
+        "replace_control_characters: bool = false")
+        .Shape(SameShape)
+        .Kernel([](Call& call) {
+          const Attrs& attrs = call.attrs();
+          const Encoding declared = ParseEncoding(attrs.GetString("input_encoding"));
+          const Encoding::Form form = ParseEncoding(attrs.GetString("output_encoding")).form;
+          const Policy policy(attrs);
+          const bool replaces_controls = attrs.GetBool("replace_control_characters");
+          // Only UTF-16 can hold a lone surrogate.
+          const int64_t replacement =
+              IsScalarValue(policy.replacement) || form == Encoding::Form::kUtf16
+                  ? policy.replacement
+                  : kReplacementCharacter;
+          MapStrings(call, 15, [&](std::string_view text, std::string& out) {
+            std::string_view rest = text;
+            for (const Encoding encoding = TakeMark(rest, declared); !rest.empty();) {
+              const size_t start = text.size() - rest.size();
+              const int64_t point = TakeCharacter(rest, encoding);
+              const bool is_bad = !IsScalarValue(point) || (replaces_controls && point < ' ');
+              if (is_bad && policy.fail) {
+                throw InvalidArgument("{} is not valid {} at byte {}", Quoted(text),
+                                      attrs.GetString("input_encoding"), start);
+              }
+              if (is_bad && policy.skip) continue;
+              AppendCharacter(out, static_cast<int32_t>(is_bad ? replacement : point), form);
+            }
+          });
+        });
+
 }  // namespace
 }  // namespace ab

@@ -23,24 +23,21 @@ Op DefineBothForms(const std::string& name, const std::string& signature, Effect
   return define("V2", "resource").Stateful(effect);
 }
 
-// A table without a shared name belongs to its node, and an eager op has no node.
-std::string TableName(const OpInstance& instance) {
-  const std::string& shared_name = instance.attrs.GetString("shared_name");
-  if (!shared_name.empty()) return shared_name;
-  if (instance.name.empty()) return std::string(Resources::kAnonymous);
-  return instance.attrs.GetBool("use_node_name_sharing") ? instance.name : "_" + instance.name;
-}
-
-Kernel PrepareHandle(const Site& site, bool is_mutable, const Shape& value_shape) {
-  const Attrs& attrs = site.attrs();
-  const Table::Type type = {attrs.GetType("key_dtype"), attrs.GetType("value_dtype"), value_shape,
-                            is_mutable};
+Table::Type TableTypeOf(const Attrs& attrs, bool is_mutable, const Shape& value_shape) {
+  Table::Type type = {attrs.GetType("key_dtype"), attrs.GetType("value_dtype"), value_shape,
+                      is_mutable};
   if (!(kInteger | DTypeSet{DType::kString}).contains(type.key)) {
     throw NotFound("there is no kernel for {} keys. Use integers or strings.", type.key);
   }
   Require(value_shape.is_complete(), "value_shape must be known, not {}", value_shape);
-  return [type, container = attrs.GetString("container"),
-          name = TableName(site.instance())](Call& call) {
+  return type;
+}
+
+Kernel PrepareHandle(const Site& site, bool is_mutable, const Shape& value_shape) {
+  const Attrs& attrs = site.attrs();
+  return [type = TableTypeOf(attrs, is_mutable, value_shape),
+          container = attrs.GetString("container"),
+          name = SharedNameOf(site.instance())](Call& call) {
     std::shared_ptr<Table> table =
         call.environment().resources->FindOrCreate<Table>(container, name, [&] {
           return std::make_shared<Table>(name == Resources::kAnonymous ? "anonymous" : name, type);
@@ -71,6 +68,26 @@ const Op kMutableHashTableOfTensors =
     DefineHandle("MutableHashTableOfTensors", "; value_shape: shape = []", [](const Site& site) {
       return PrepareHandle(site, true, site.attrs().GetShape("value_shape"));
     });
+
+Op DefineAnonymous(const std::string& name, bool is_mutable, bool has_value_shape) {
+  return Define(name + "() -> (table_handle: resource) where key_dtype: type; value_dtype: type" +
+                (has_value_shape ? "; value_shape: shape = []" : ""))
+      .Stateful()
+      .Shape(ScalarShape)
+      .AllocatesOutputs()
+      .Prepare([=](const Site& site) -> Kernel {
+        const Shape shape = has_value_shape ? site.attrs().GetShape("value_shape") : Shape();
+        return [type = TableTypeOf(site.attrs(), is_mutable, shape)](Call& call) {
+          call.SetOutput(
+              0, Tensor::OfObject(DType::kResource, std::make_shared<Table>("anonymous", type)));
+        };
+      });
+}
+
+const Op kAnonymousHashTable = DefineAnonymous("AnonymousHashTable", false, false);
+const Op kAnonymousMutableHashTable = DefineAnonymous("AnonymousMutableHashTable", true, false);
+const Op kAnonymousMutableHashTableOfTensors =
+    DefineAnonymous("AnonymousMutableHashTableOfTensors", true, true);
 
 Table& TableOf(const Call& call) { return call.input(0).object<Table>(); }
 

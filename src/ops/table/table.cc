@@ -22,6 +22,21 @@ Tensor Resized(const Tensor& tensor, int64_t rows, int64_t capacity) {
 
 }  // namespace
 
+Table::Vocabulary::Vocabulary(const Table& table) : table_(table) {
+  const Type& type = table.type_;
+  Require(type.key == DType::kString && type.value == DType::kInt64 && table.width_ == 1,
+          "a vocabulary maps string to int64, but the table '{}' maps {} to {}{}", table.name_,
+          type.key, type.value, type.value_shape);
+  table.RequireInitialized();
+  lock_ = std::shared_lock(table.mutex_);
+}
+
+bool Table::Vocabulary::Has(std::string_view key) const {
+  const Entries& entries = table_.entries_;
+  const auto found = entries.row_of.find(key);
+  return found != entries.row_of.end() && entries.values.data<int64_t>()[found->second] != -1;
+}
+
 Table::Table(std::string name, Type type)
     : name_(std::move(name)),
       type_(std::move(type)),
@@ -43,12 +58,7 @@ Tensor Table::Find(const Tensor& keys, const Tensor& fallback) const {
               (fallback.shape() == type_.value_shape || fallback.shape() == values.shape()),
           "the default must be {}{} or {}, not {}", type_.value, type_.value_shape, values,
           fallback);
-  if (!is_initialized()) {
-    throw FailedPrecondition(
-        "the table '{}' is not initialized. Run the graph's table initializer, often named "
-        "'init_all_tables', first.",
-        name_);
-  }
+  RequireInitialized();
   // TensorFlow's static tables use only the first of several defaults.
   const int64_t fallback_step = type_.is_mutable && fallback.size() != width_ ? width_ : 0;
   const std::shared_lock lock(mutex_);
@@ -96,7 +106,7 @@ void Table::Remove(const Tensor& keys) {
   CheckKeys(keys);
   RequireMutable();
   const std::lock_guard lock(mutex_);
-  auto& [row_of, held_keys, held_values] = entries_;
+  auto& [row_of, held_keys, held_values, longest_key] = entries_;
   for (int64_t i = 0; i < keys.size(); ++i) {
     const auto found = row_of.find(KeyBytes(keys, i));
     if (found == row_of.end()) continue;
@@ -140,6 +150,7 @@ void Table::Add(Entries& entries, const Tensor& keys, const Tensor& values) cons
     const int64_t spare = std::ssize(entries.row_of);
     CopyElements(keys, i, entries.keys, spare, 1);
     const int64_t row = entries.row_of.emplace(KeyBytes(keys, i), spare).first->second;
+    entries.longest_key = std::max(entries.longest_key, KeyBytes(keys, i).size());
     if (row != spare && !type_.is_mutable &&
         !Identical(entries.values.Row(row), values.Part(i, {}))) {
       throw FailedPrecondition("the key '{}' is given both the values {} and {}",
@@ -163,10 +174,27 @@ void Table::CheckEntries(const Tensor& keys, const Tensor& values) const {
           values);
 }
 
+void Table::RequireInitialized() const {
+  if (!is_initialized()) {
+    throw FailedPrecondition(
+        "the table '{}' is not initialized. Run the graph's table initializer, often named "
+        "'init_all_tables', first.",
+        name_);
+  }
+}
+
 void Table::RequireMutable() const {
   if (!type_.is_mutable) {
     throw Unimplemented("the table '{}' is static. Use a MutableHashTable.", name_);
   }
+}
+
+// A resource without a shared name belongs to its node, and an eager op has no node.
+std::string SharedNameOf(const OpInstance& instance) {
+  const std::string& shared_name = instance.attrs.GetString("shared_name");
+  if (!shared_name.empty()) return shared_name;
+  if (instance.name.empty()) return std::string(Resources::kAnonymous);
+  return instance.attrs.GetBool("use_node_name_sharing") ? instance.name : "_" + instance.name;
 }
 
 }  // namespace ab

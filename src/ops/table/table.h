@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
 #include "base/fork.h"
+#include "framework/instance.h"
 #include "framework/resources.h"
 #include "tensor/tensor.h"
 
@@ -28,6 +30,21 @@ class Table final : public Resource {
     bool is_mutable;
 
     friend bool operator==(const Type&, const Type&) = default;
+  };
+
+  // A table from strings to ids, for looking up one key at a time. It cannot change meanwhile.
+  class Vocabulary {
+   public:
+    explicit Vocabulary(const Table& table);
+
+    // A key whose id is -1 counts as absent.
+    bool Has(std::string_view key) const;
+    // No key has more bytes.
+    size_t longest() const { return table_.entries_.longest_key; }
+
+   private:
+    const Table& table_;
+    std::shared_lock<SharedMutex> lock_;
   };
 
   Table(std::string name, Type type);
@@ -61,6 +78,7 @@ class Table final : public Resource {
     std::unordered_map<std::string, int64_t, Hash, std::equal_to<>> row_of;
     Tensor keys;  // This and `values` may have spare rows.
     Tensor values;
+    size_t longest_key = 0;
   };
 
   Entries EmptyEntries() const;
@@ -70,6 +88,7 @@ class Table final : public Resource {
   Shape ShapeOfValues(const Shape& keys) const { return Concat(keys, type_.value_shape); }
   void CheckKeys(const Tensor& keys) const;
   void CheckEntries(const Tensor& keys, const Tensor& values) const;
+  void RequireInitialized() const;
   void RequireMutable() const;
 
   const std::string name_;
@@ -78,5 +97,8 @@ class Table final : public Resource {
   mutable SharedMutex mutex_;
   Entries entries_;
 };
+
+// The name of the resource that an op with `shared_name` and `use_node_name_sharing` makes.
+std::string SharedNameOf(const OpInstance& instance);
 
 }  // namespace ab
