@@ -68,7 +68,7 @@ void Normalize(UnicodeModule::Form form, std::string_view text, std::string& out
   for (int32_t at = 0; at < size;) {
     const int32_t start = at;
     UChar32 point = 0;
-    U8_NEXT(text.data(), at, size, point);
+    U8_NEXT(text.data(), at, size, point);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (!IsNewer(point, UnicodeModule::kTextVersion)) continue;
     normalize_up_to(start);
     out += text.substr(start, at - start);
@@ -83,6 +83,7 @@ int32_t ScriptOf(int32_t point, int version) {
   UErrorCode status = U_ZERO_ERROR;
   const UScriptCode script = uscript_getScript(point, &status);
   if (U_FAILURE(status)) return USCRIPT_INVALID_CODE;
+  if (point == 0x16fe2 || point == 0x16fe3) return USCRIPT_COMMON;  // Han since Unicode 14.
   return IsNewer(point, version) ? USCRIPT_UNKNOWN : script;
 }
 

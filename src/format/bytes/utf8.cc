@@ -2,10 +2,7 @@
 
 namespace ab {
 
-int32_t TakeUtf8(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
+int32_t detail::TakeUtf8Rest(uint8_t lead, std::string_view& text) {
   if (lead < 0xc2 || lead > 0xf4) return kMalformed;
   const int following = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
   // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.

@@ -15,19 +15,20 @@ Enum EnumUpTo(Enum last, uint64_t value, std::string_view what) {
   return static_cast<Enum>(value);
 }
 
-SentencePieceModel::Piece ParsePiece(std::string_view message) {
-  SentencePieceModel::Piece piece;
+void ParsePiece(std::string_view message, SentencePieceModel& model) {
+  std::string& text = model.pieces.emplace_back();
+  float& score = model.scores.emplace_back();
+  SentencePieceModel::Kind& kind = model.kinds.emplace_back(SentencePieceModel::Kind::kNormal);
   for (Field field : Fields(message)) {
-    if (field.IsBytes(1)) piece.text = field.bytes;
+    if (field.IsBytes(1)) text = field.bytes;
     if (field.number == 2 && field.type == Field::Type::kFixed32)
-      piece.score = TakeFixed<float>(field.bytes);
+      score = TakeFixed<float>(field.bytes);
     if (field.IsVarint(3))
-      piece.kind = EnumUpTo(SentencePieceModel::Kind::kByte, field.varint, "kind of piece");
+      kind = EnumUpTo(SentencePieceModel::Kind::kByte, field.varint, "kind of piece");
   }
-  Require(!piece.text.empty() && piece.text.size() <= DoubleArray::kLongestKey,
-          "a piece has {} bytes", piece.text.size());
-  Require(std::isfinite(piece.score), "a piece has the score {}", piece.score);
-  return piece;
+  Require(!text.empty() && text.size() <= DoubleArray::kLongestKey, "a piece has {} bytes",
+          text.size());
+  Require(std::isfinite(score), "a piece has the score {}", score);
 }
 
 void ParseTrainer(std::string_view message, SentencePieceModel& model) {
@@ -65,7 +66,7 @@ void ParseNormalization(std::string_view message, SentencePieceModel::Normalizat
 SentencePieceModel ParseSentencePieceModel(std::string_view bytes) try {
   SentencePieceModel model;
   for (const Field& field : Fields(bytes)) {
-    if (field.IsBytes(1)) model.pieces.push_back(ParsePiece(field.bytes));
+    if (field.IsBytes(1)) ParsePiece(field.bytes, model);
     if (field.IsBytes(2)) ParseTrainer(field.bytes, model);
     if (field.IsBytes(3)) ParseNormalization(field.bytes, model.normalization);
     if (field.IsBytes(5)) ParseNormalization(field.bytes, model.denormalization);

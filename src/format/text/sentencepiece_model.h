@@ -13,12 +13,6 @@ struct SentencePieceModel {
   enum class Algorithm : uint8_t { kUnigram = 1, kBytePairs, kWords, kCharacters };
   enum class Kind : uint8_t { kNormal = 1, kForUnknown, kControl, kUserDefined, kUnused, kByte };
 
-  struct Piece {
-    std::string text;
-    float score = 0;
-    Kind kind = Kind::kNormal;
-  };
-
   struct Normalization {
     std::vector<uint32_t> rules;  // With the next, a `Replacements`.
     std::string replacements;
@@ -27,7 +21,10 @@ struct SentencePieceModel {
     bool escapes_spaces = true;
   };
 
-  std::vector<Piece> pieces;
+  // By id. They lie apart, as a search reads many scores and kinds, and no text.
+  std::vector<std::string> pieces;
+  std::vector<float> scores;
+  std::vector<Kind> kinds;
   Algorithm algorithm = Algorithm::kUnigram;
   bool space_is_suffix = false;
   bool falls_back_to_bytes = false;

@@ -99,5 +99,41 @@ const Op kReduceJoin =
         .Shape(ReduceJoinShape)
         .Prepare(PrepareReduceJoin);
 
+void SegmentJoinShape(Inference& c) {
+  const int rank = c.shape(1).rank();
+  const Shape& inputs = c.shape_of_rank_at_least(0, rank);
+  Merge(inputs.Slice(0, rank), c.shape(1));
+  c.SetShape(0, Concat({kUnknown}, inputs.Slice(rank)));
+  Require(c.Int(2) >= 0, "num_segments must not be negative");
+  c.SetShape(0, Concat({c.Int(2)}, inputs.Slice(rank)));
+}
+
+void JoinSegments(Call& call) {
+  Tensor& output = call.output(0);
+  const std::string& separator = call.attrs().GetString("separator");
+  const int64_t width = output.size() / output.dim(0);
+  std::vector<std::string> joined(output.size());
+  std::vector<bool> is_begun(output.dim(0));
+  const String* next = call.input(0).data<String>();
+  for (const int64_t segment : call.input(1).ToIntegers()) {
+    Require(segment >= 0 && segment < output.dim(0), "the segment id {} is not in [0, {})", segment,
+            output.dim(0));
+    for (std::string& text : std::span(joined).subspan(segment * width, width)) {
+      if (is_begun[segment]) text += separator;
+      text += next++->view();
+    }
+    is_begun[segment] = true;
+  }
+  std::ranges::copy(joined, output.data<String>());
+}
+
+const Op kUnsortedSegmentJoin =
+    Define(
+        "UnsortedSegmentJoin(inputs: string, segment_ids: Tindices, "
+        "const num_segments: Tnumsegments) -> (output: string) where separator: string = ''; "
+        "Tindices: index; Tnumsegments: index = int32")
+        .Shape(SegmentJoinShape)
+        .Kernel(JoinSegments);
+
 }  // namespace
 }  // namespace ab

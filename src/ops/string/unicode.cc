@@ -61,7 +61,9 @@ int64_t TakeUtf16(std::string_view& text, std::endian order) {
   const int64_t high = TakeUnit(text, 2, order);
   std::string_view rest = text;
   const int64_t low = TakeUnit(rest, 2, order);
-  if ((high & 0xfc00) != 0xd800 || (low & 0xfc00) != 0xdc00) return high;
+  if ((high & 0xfc00) != 0xd800) return high;
+  if (low == kMalformed) text = rest;  // A pair that is cut short is one error.
+  if ((low & 0xfc00) != 0xdc00) return high;
   text = rest;
   return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
 }

@@ -113,7 +113,12 @@ class FastWordpiece {
     const auto position = [&] { return std::ssize(word.text) - std::ssize(rest); };
     int32_t point = 0;
     int32_t previous = 0;
-    int64_t at = word.start;
+    // Most words are ASCII that stays in the trie.
+    while (!rest.empty() && static_cast<uint8_t>(rest[0]) < 0x80 &&
+           position() - word.start < longest_word_ && trie_.Walk(word.node, {rest.data(), 1})) {
+      previous = TakeUtf8(rest);
+    }
+    int64_t at = position();
     for (; !rest.empty(); at = position(), previous = point) {
       point = TakeUtf8(rest);
       if (position() - word.start > longest_word_ ||

@@ -16,7 +16,7 @@ struct TextLibrary {
 constexpr auto kTextLibraries = std::to_array<TextLibrary>({
     {"_boise_offset_converter.so", {"TFText>Boise", "TFText>OffsetsToBoise"}},
     {"_byte_splitter.so", {"TFText>ByteSplit"}},
-    {"_constrained_sequence_op.so"},
+    {"_constrained_sequence_op.so", {"ConstrainedSequence"}},
     {"_fast_bert_normalizer.so", {"FastBertNormalize"}},
     {"_fast_sentencepiece_tokenizer.so", {"TFText>FastSentencepiece"}},
     {"_fast_wordpiece_tokenizer.so", {"FastWordpiece", "TFText>FastWordpiece"}},

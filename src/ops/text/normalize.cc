@@ -1,6 +1,7 @@
 // Unicode normalization and case folding, with the way back to the original's offsets.
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "format/bytes/utf8.h"
 #include "format/text/double_array.h"
@@ -135,7 +136,21 @@ class CharacterMap {
   explicit CharacterMap(const FlatTable& model)
       : trie_(model.Vector<uint32_t>(1)),
         value_of_zero_(model.Scalar<uint32_t>(2)),
-        replacements_(model.Text(3)) {}
+        replacements_(model.Text(3)) {
+    for (size_t i = 0; i < ascii_.size(); ++i) {
+      const auto byte = static_cast<char>(i);
+      const std::string_view result =
+          ReplacementOf({&byte, 1}).value_or(std::string_view(&byte, 1));
+      maps_ascii_to_bytes_ &= result.size() == 1;
+      ascii_[i] = result.empty() ? byte : result[0];
+    }
+  }
+
+  void Apply(std::string_view text, std::string& out) const {
+    if (!maps_ascii_to_bytes_ || !IsAscii(text)) return Apply(text, out, nullptr);
+    out = text;
+    for (char& byte : out) byte = ascii_[static_cast<uint8_t>(byte)];
+  }
 
   // Unless `sources` is null, it gets the offset in `text` of each byte and of the end.
   void Apply(std::string_view text, std::string& out, std::vector<int64_t>* sources) const {
@@ -143,12 +158,12 @@ class CharacterMap {
       const size_t start = text.size() - rest.size();
       TakeUtf8(rest);
       const std::string_view character = text.substr(start, text.size() - rest.size() - start);
-      const uint32_t value = ValueOf(character);
-      const bool changes = (value >> 30 & 1) != 0;
-      const std::string_view result = changes ? Replacement(value) : character;
+      const std::optional<std::string_view> replacement = ReplacementOf(character);
+      const std::string_view result = replacement.value_or(character);
       for (size_t i = 0; i < result.size(); ++i) {
         out += result[i];
-        if (sources != nullptr) sources->push_back(static_cast<int64_t>(start + (changes ? 0 : i)));
+        if (sources != nullptr)
+          sources->push_back(static_cast<int64_t>(start + (replacement ? 0 : i)));
       }
     }
     if (sources != nullptr) sources->push_back(std::ssize(text));
@@ -161,7 +176,9 @@ class CharacterMap {
     return trie_.Walk(node, character) ? trie_.Value(node).value_or(0) : 0;
   }
 
-  std::string_view Replacement(uint32_t value) const {
+  std::optional<std::string_view> ReplacementOf(std::string_view character) const {
+    const uint32_t value = ValueOf(character);
+    if ((value >> 30 & 1) == 0) return std::nullopt;
     const size_t size = value & 0x3f;
     const size_t start = size == 0 ? 0 : value >> 6 & 0xffffff;
     if (start + size > replacements_.size()) throw DamagedTokenizer("a replacement is missing");
@@ -171,6 +188,8 @@ class CharacterMap {
   DoubleArray trie_;
   uint32_t value_of_zero_;
   std::string_view replacements_;
+  std::array<char, 128> ascii_{};
+  bool maps_ascii_to_bytes_ = true;
 };
 
 const Op kFastBertNormalize =
@@ -198,9 +217,8 @@ const Op kFastBertNormalize =
               splits[i + 1] = std::ssize(sources);
             }
           } else {
-            MapStrings(call, 15, [&](std::string_view text, std::string& out) {
-              map.Apply(text, out, nullptr);
-            });
+            MapStrings(call, 15,
+                       [&](std::string_view text, std::string& out) { map.Apply(text, out); });
           }
           call.SetOutput(1, Tensor::Vector(sources));
           call.SetOutput(2, Tensor::Vector(splits));

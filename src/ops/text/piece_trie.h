@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,11 +33,8 @@ class PieceTrie {
   void ForEachPrefix(std::string_view text, F visit) const {
     size_t node = 0;
     for (size_t size = 1; size <= text.size(); ++size) {
-      const uint32_t first = nodes_[node].first_child;
-      const std::string_view children(labels_.data() + first, nodes_[node + 1].first_child - first);
-      const size_t child = children.find(text[size - 1]);
-      if (child == std::string_view::npos) return;
-      node = first + child;
+      node = ChildOf(node, text[size - 1]);
+      if (node == 0) return;
       if (nodes_[node].id != kAbsent) visit(size, nodes_[node].id);
     }
   }
@@ -46,9 +45,32 @@ class PieceTrie {
     int32_t id;
   };
 
+  // A busy node near the root has a child for every byte, which needs no search.
+  static constexpr size_t kAllLabels = 256;
+  static constexpr size_t kLabelsAtOnce = sizeof(uint64_t);
+
+  // Zero, which is the root, if there is none. It compares eight labels at once, by the usual test
+  // for a zero byte.
+  size_t ChildOf(size_t node, uint8_t label) const {
+    static_assert(std::endian::native == std::endian::little);
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    const size_t end = nodes_[node + 1].first_child;
+    if (end - nodes_[node].first_child == kAllLabels) return end - kAllLabels + label;
+    for (size_t first = nodes_[node].first_child; first < end; first += kLabelsAtOnce) {
+      uint64_t labels = 0;
+      std::memcpy(&labels, &labels_[first], kLabelsAtOnce);
+      labels ^= kOnes * label;
+      if (const uint64_t zeros = (labels - kOnes) & ~labels & kOnes << 7; zeros != 0) {
+        const size_t child = first + std::countr_zero(zeros) / 8;
+        return child < end ? child : 0;
+      }
+    }
+    return 0;
+  }
+
   // Breadth first, so a node's children end where the next one's start. One more follows the last.
   std::vector<Node> nodes_;
-  std::string labels_;  // The byte that leads to each node.
+  std::string labels_;  // The byte that leads to each node, and then padding.
 };
 
 }  // namespace ab

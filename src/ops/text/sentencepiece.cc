@@ -42,10 +42,11 @@ SentencePiece::SentencePiece(std::string_view serialized)
   size_t unknowns = 0;
   size_t bytes = 0;
   for (int32_t id = 0; id < size(); ++id) {
-    const auto& [text, score, kind] = model_.pieces[id];
+    const std::string& text = model_.pieces[id];
+    const Kind kind = KindOf(id);
     if (kind == Kind::kNormal) {
-      lowest_score_ = std::min(lowest_score_, score);
-      highest_score_ = std::max(highest_score_, score);
+      lowest_score_ = std::min(lowest_score_, model_.scores[id]);
+      highest_score_ = std::max(highest_score_, model_.scores[id]);
     } else if (kind == Kind::kForUnknown) {
       unknown_ = id;
       ++unknowns;
@@ -65,7 +66,7 @@ SentencePiece::SentencePiece(std::string_view serialized)
 PieceTrie SentencePiece::TrieOf(std::initializer_list<Kind> kinds) const {
   std::vector<PieceTrie::Entry> entries;
   for (int32_t id = 0; id < size(); ++id) {
-    if (std::ranges::count(kinds, KindOf(id)) > 0) entries.push_back({model_.pieces[id].text, id});
+    if (std::ranges::count(kinds, KindOf(id)) > 0) entries.push_back({model_.pieces[id], id});
   }
   return PieceTrie(std::move(entries));
 }
@@ -79,7 +80,7 @@ int32_t SentencePiece::IdOf(std::string_view piece) const {
 
 std::string_view SentencePiece::TextOf(int32_t id) const {
   RequireTokenId(id, size());
-  return model_.pieces[id].text;
+  return model_.pieces[id];
 }
 
 size_t SentencePiece::UserDefinedSize(std::string_view text) const {

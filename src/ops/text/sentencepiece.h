@@ -78,7 +78,7 @@ class SentencePiece final : public Resource {
   using Random = std::mt19937;
   class Lattice;
 
-  Kind KindOf(int32_t id) const { return model_.pieces[id].kind; }
+  Kind KindOf(int32_t id) const { return model_.kinds[id]; }
   PieceTrie TrieOf(std::initializer_list<Kind> kinds) const;
   Normalized Normalize(std::string_view text, const SentencePieceModel::Normalization& rules,
                        bool is_input) const;

@@ -68,7 +68,7 @@ double SentencePiece::ScoreOf(int32_t id, size_t length) const {
   constexpr float kUnknownPenalty = 10;
   if (id == unknown_) return lowest_score_ - kUnknownPenalty;
   if (KindOf(id) == Kind::kUserDefined) return static_cast<float>(length) * highest_score_ - 0.1;
-  return model_.pieces[id].score;
+  return model_.scores[id];
 }
 
 // Viterbi's algorithm.
@@ -215,7 +215,7 @@ SentencePiece::Segments SentencePiece::MergedPairs(std::string_view text, float 
     const size_t size = parts[start].size + parts[at].size;
     const int32_t id = ordinary_.Find(text.substr(start, size));
     if (id == PieceTrie::kAbsent) return;
-    pairs.push({model_.pieces[id].score, start, size});
+    pairs.push({model_.scores[id], start, size});
     if (KindOf(id) == Kind::kUnused) first_half[id] = parts[start].size;
   };
   for (size_t at = 0; at < text.size(); at += parts[at].size) {

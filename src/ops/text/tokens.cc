@@ -34,6 +34,7 @@ Tokens::Tokens(const Tensor& strings, double cycles_per_byte,
   ParallelFor(std::ssize(lists_), cycles_per_byte * kBytesInShare, [&](int64_t begin, int64_t end) {
     for (int64_t share = begin; share < end; ++share) {
       TokenList list;  // Neighbours in `lists_` would share cache lines.
+      if (share > begin) list.tokens_.reserve(lists_[share - 1].size() * 5 / 4);
       for (int64_t i = bounds[share]; i < bounds[share + 1]; ++i) {
         tokenize(i, texts[i], list);
         list.EndRow();

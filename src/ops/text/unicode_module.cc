@@ -1,32 +1,43 @@
 #include "ops/text/unicode_module.h"
 
 #include <array>
+#include <atomic>
 
 #include "base/fork.h"
 #include "base/module.h"
 
 namespace ab {
+namespace {
 
-const UnicodeModule& Unicode() {
-  const ScopedForkDelay delay;  // ICU takes locks as it starts.
-  static const UnicodeModule& module = *reinterpret_cast<const UnicodeModule* (*)()>(
-      LoadModule("unicode", "this op", "anabranch_unicode_1"))();
-  return module;
+struct LoadedUnicode {
+  LoadedUnicode()
+      : module(reinterpret_cast<const UnicodeModule* (*)()>(
+            LoadModule("unicode", "this op", "anabranch_unicode_1"))()) {
+    for (int32_t point = 0; point < std::ssize(ascii_traits); ++point)
+      ascii_traits[point] = module->traits(point);
+  }
+
+  const UnicodeModule* module;
+  std::array<uint8_t, 128> ascii_traits{};
+};
+
+const LoadedUnicode& LoadUnicode() {
+  static std::atomic<const LoadedUnicode*> ready;
+  if (const LoadedUnicode* found = ready.load(std::memory_order_acquire)) return *found;
+  const ScopedForkDelay delay;  // A child must not inherit ICU's locks, nor the next line's.
+  static const LoadedUnicode loaded;
+  ready.store(&loaded, std::memory_order_release);
+  return loaded;
 }
 
+}  // namespace
+
+const UnicodeModule& Unicode() { return *LoadUnicode().module; }
+
 bool HasTrait(int32_t point, unsigned any_of) {
-  struct Known {
-    unsigned (*traits)(int32_t) = Unicode().traits;
-    std::array<uint8_t, 128> ascii{};
-  };
-  static const Known known = [] {
-    Known made;
-    for (size_t i = 0; i < made.ascii.size(); ++i)
-      made.ascii[i] = made.traits(static_cast<int32_t>(i));
-    return made;
-  }();
-  const bool is_ascii = static_cast<uint32_t>(point) < known.ascii.size();
-  return ((is_ascii ? known.ascii[point] : known.traits(point)) & any_of) != 0;
+  const auto& [module, ascii_traits] = LoadUnicode();
+  const bool is_ascii = static_cast<uint32_t>(point) < ascii_traits.size();
+  return ((is_ascii ? ascii_traits[point] : module->traits(point)) & any_of) != 0;
 }
 
 }  // namespace ab
