@@ -128,13 +128,16 @@ conformance: build build/venv/requirements.txt
 	VIRTUAL_ENV=$(CURDIR)/build/venv ANABRANCH_PJRT_PLUGIN=xla-cpu-pjrt,cpu_device_count=4 \
 	  $(python) -B tests/pjrt/conformance.py build $(CONFORMANCE)
 
-# TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19. ORACLE_MODELS are SavedModels to train.
+# TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19, its Text, and transformers.
+# ORACLE_MODELS are SavedModels to train.
 TENSORFLOW_PYTHON ?= python3
-oracle: modules
+oracle: configure-all modules
 	$(TENSORFLOW_PYTHON) -B tests/oracle/cluster.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/checkpoints.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/op_signatures.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/plugins.py
+	$(call compile,build) --target _native
+	PYTHONPATH=build/python $(TENSORFLOW_PYTHON) -B tests/oracle/text.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/written_models.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/training.py $(ORACLE_MODELS)
 

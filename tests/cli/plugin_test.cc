@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/fixture.h"
 
 namespace anabranch {
@@ -53,6 +55,13 @@ TEST_F(Plugins, WhatIsBrokenIsNamed) {
   }
   EXPECT_TRUE(Refuses(RunWith("Neg", CLASSES_PLUGIN), 1, "TensorFlow's C++ classes"));
   EXPECT_TRUE(Refuses(RunWith("Neg", "README.md"), 1, "cannot load the plugin"));
+}
+
+TEST_F(Plugins, TensorFlowTextsLibrariesNeedNotLoad) {
+  const std::string library = folder_ / "_normalize_ops.so";
+  EXPECT_TRUE(Refuses(RunWith("Neg", library), 1, "cannot load the plugin"));
+  std::filesystem::copy_file(CLASSES_PLUGIN, library);
+  EXPECT_EQ(Call(RunWith("Neg", library)), 0) << err_;
 }
 
 }  // namespace

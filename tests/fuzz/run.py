@@ -33,6 +33,7 @@ READERS = [
     "image",
     "media",
     "tfrecord",
+    "tokenizer",
     "cache",
 ]
 SEEDING = threading.Lock()  # Two targets share the converted models.
@@ -131,6 +132,7 @@ def seeds(target, scratch):
         "stablehlo": lambda: files(DATA / "jax", "*/*.jax") + files(DATA / "jax", "*/*.mlirbc"),
         "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],
         "tflite": lambda: files(DATA / "tflite", "*.tflite"),
+        "tokenizer": lambda: files(DATA / "text", "*.model"),
         "wav": lambda: [written(sound)],
     }[target]()
 

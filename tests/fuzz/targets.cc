@@ -156,6 +156,7 @@ const std::map<std::string, Target>& Targets() {
       {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
       {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},
       {"tfrecord", TfRecord},
+      {"tokenizer", Tokenizers},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},
   };
   return targets;

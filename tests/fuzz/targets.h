@@ -17,4 +17,7 @@ void Run(Target target, std::string_view bytes);
 // Calls an op that the first two bytes choose, with attributes and inputs made from the rest.
 void AnyOp(std::string_view bytes);
 
+// Reads the bytes as each kind of tokenizer's model, and uses it.
+void Tokenizers(std::string_view bytes);
+
 }  // namespace fuzz

@@ -8,6 +8,7 @@ import ctypes
 import os
 import sys
 
+import tensorflow_text  # noqa: F401
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 

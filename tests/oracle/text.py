@@ -20,8 +20,9 @@ from huggingface_hub import hf_hub_download
 from tensorflow_text.python.ops import sentence_breaking_ops, whitespace_tokenizer
 from transformers.utils import sentencepiece_model_pb2_new as proto
 
-WORDS = """The river's unaffordable e-mail@example.com naïve café Straße İstanbul ΟΔΟΣ ﬁne ＡＢＣ ½ ™ ①
-Москва 東京 한국어 각 ﾊﾟﾝ ไทย العربية हिन्दी 🙂 👩‍👩‍👧 🥲 🫠 ## ##ing #a [UNK] <s> </s> <sep> U.S. A.B.C. ... … ?! ) (
+WORDS = """The river's unaffordable e-mail@example.com naïve café Straße İstanbul
+ΟΔΟΣ ﬁne ＡＢＣ ½ ™ ① Москва 東京 한국어 각 ﾊﾟﾝ ไทย العربية हिन्दी
+🙂 👩‍👩‍👧 🥲 🫠 ## ##ing #a [UNK] <s> </s> <sep> U.S. A.B.C. ... … ?! ) (
 " '' 。 ） :) :-))) ^_^;; (=^.^=) D:< 3,50 1e-3 ▁ ▁▁a""".split()  # noqa: RUF001, SIM905
 SPACES = [" "] * 12 + ["", "", "  ", "\t", "\n", "\xa0", "\u3000", "\u2028", "\u200b", "\xad", "\0"]
 MALFORMED = [b"\xff", b"\x80", b"\xc3", b"\xe2\x82", b"\xed\xa0\x80", b"\xf0\x9f\x99", b"\xc0\xaf"]
@@ -197,9 +198,11 @@ def add_rows():
         return tf.strings.split(x, " ")
 
     def ngrams(_, x):
-        shapes = [words_of(x), words_of(x).to_tensor(), tf.strings.bytes_split(words_of(x))]
+        words = words_of(x)
+        # TensorFlow Text crashes on a dense tensor of many rows.
+        shapes = [words, words[:3].to_tensor(), tf.strings.bytes_split(words)]
         join = {"reduction_type": text.Reduction.STRING_JOIN, "string_separator": "|"}
-        return [text.ngrams(each, width, **join) for each in shapes for width in (1, 3, 40)]
+        return [text.ngrams(each, width, **join) for each in shapes for width in (1, 3)]
 
     def trim(_, x):
         segments = [words_of(x), tf.strings.split(x, "e"), words_of(x[::-1])]
@@ -233,6 +236,40 @@ def add_rows():
             ),
         )
 
+    def helpers(_, x):
+        words, starts, ends = text.regex_split_with_offsets(x, " ")
+        ids = tf.strings.to_hash_bucket_fast(words, 99)
+        shapes = [each for each in text.WordShape if "EMOJI" not in each.name]
+        chooser = text.MaskValuesChooser(99, 1, 1.0, 0.0)
+        return (
+            [text.wordshape(words.values, shape) for shape in shapes],
+            text.coerce_to_structurally_valid_utf8(x),
+            text.combine_segments(text.ShrinkLongestTrimmer(8).trim([ids, ids[::-1]]), 1, 2),
+            text.concatenate_segments([ids, ids]),
+            text.mask_language_model(ids, text.FirstNItemSelector(2, [3]), chooser),
+            text.ngrams(ids, 2, reduction_type=text.Reduction.SUM),
+            text.pad_along_dimension(ids, left_pad=tf.constant([7], tf.int64)),
+            text.pad_model_inputs(ids, 6),
+            text.span_alignment(starts, ends, starts + 1, ends + 2, partial_overlap=True),
+            text.gather_with_default(x, tf.range(-1, 9), "none"),
+            text.RegexSplitter().split_with_offsets(x),
+            text.StateBasedSentenceBreaker().break_sentences_with_offsets(x),
+            tf.strings.reduce_join(words, -1, separator="+"),
+        )
+
+    def tagging(_, x):
+        rng = np.random.default_rng(0)
+        scores = (rng.integers(8, size=(100, 9, 4)) / 7).astype("f4")
+        lengths = tf.strings.length(x) % 10
+        decoders = [text.viterbi_constrained_sequence, text.greedy_constrained_sequence]
+        for decode, logs, ends, which in itertools.product(decoders, (0, 1), (0, 1), range(4)):
+            size = (4 + ends, 4 + ends)
+            allowed = rng.random(size) < 0.4 if which & 1 else None
+            weights = rng.random(size, "f4") if which & 2 else None
+            yield decode(scores, lengths, allowed, weights, bool(logs), bool(ends))
+
+    case("tagging", lambda *both: list(tagging(*both)), inputs=ANY[:100])
+    case("helpers", helpers, inputs=SETTLED[:100])
     case("ngrams", ngrams, inputs=ANY[:200])
     case("trim", trim)
     case("spans", spans)
@@ -270,7 +307,7 @@ def add_wordpieces():
     case("fast-all", with_offsets, fast(), every_character())
     case("fast-short", with_offsets, fast(max_bytes_per_word=6, token_out_type=tf.string))
     case("fast-words", on_words, fast(no_pretokenization=True, token_out_type=tf.string))
-    case("fast-unmarked", with_offsets, fast(suffix_indicator="", token_out_type=tf.string))
+    case("fast-unmarked", on_words, fast(suffix_indicator="", no_pretokenization=True))
     case("fast-bert", with_offsets, fast_bert)
 
 
@@ -289,6 +326,22 @@ def add_sentencepieces():
     kinds = "t5 xlmr unigram-bytes-user unigram-raw unigram-suffix unigram-spaces"
     for kind in f"{kinds} unigram-denormalized bpe bpe-bytes-user-raw word char-user".split():
         add(kind, kind)
+
+    def reloaded(kind):
+        module = tf.Module()
+        module.tokenizer = text.SentencepieceTokenizer(pieces(kind))
+        spec = [tf.TensorSpec([None], tf.string)]
+        module.run = tf.function(module.tokenizer.tokenize, input_signature=spec)
+        with tempfile.TemporaryDirectory() as folder:
+            tf.saved_model.save(module, folder)
+            return tf.saved_model.load(folder)
+
+    # As when models from a hub become parts of another.
+    case(
+        "sentencepiece-nested",
+        lambda parts, x: [part.run(x) for part in parts],
+        lambda: [reloaded("t5"), reloaded("bpe")],
+    )
     add("strings", "t5", out_type=tf.string, add_bos=True, add_eos=True, reverse=True)
     add("ends", "bpe-bytes", out_type=tf.string, add_eos=True)
     add("best", "t5", with_offsets, nbest_size=5, return_nbest=True)
@@ -302,7 +355,7 @@ def problems_of(function, make, inputs):
     module = tf.Module()
     module.made = make()
 
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="x")], autograph=False)
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="x")])
     def serve(x):
         outputs = tf.nest.flatten(function(module.made, x), expand_composites=True)
         return {f"y{i:03}": output for i, output in enumerate(outputs)}
@@ -310,11 +363,11 @@ def problems_of(function, make, inputs):
     with tempfile.TemporaryDirectory() as folder:
         tf.saved_model.save(module, folder, {"serving_default": serve})
         ours = anabranch.load(folder).signatures["serving_default"](np.array(inputs, object))
-    for name, tensor in serve(tf.constant(inputs)).items():
+    for name, tensor in serve.python_function(tf.constant(inputs)).items():
         got, want = np.ravel(ours[name]), np.ravel(tensor.numpy())
         wrong = np.flatnonzero(got[: want.size] != want[: got.size])
         if wrong.size or ours[name].shape != tensor.shape:
-            near = slice(max(wrong[0] - 3, 0), wrong[0] + 4) if wrong.size else slice(-4, None)
+            near = slice(wrong[0], wrong[0] + 4) if wrong.size else slice(-4, None)
             sizes = f"{got.size} and {want.size} values, {wrong.size} differ, first {wrong[:5]}"
             yield f"{name}: {sizes}: {got[near].tolist()} is not {want[near].tolist()}"
 

@@ -76,5 +76,36 @@ TEST(RaggedRange, SpansAllIntegersButRefusesEndlessRanges) {
   EXPECT_TRUE(Refuses("RaggedRange", {Vec({0}), Vec({kInf}), Vec({1})}, "too long"));
 }
 
+TEST(RaggedVariants, HoldRowsThatCanBeStackedAgain) {
+  const Tensor rows =
+      RunOp("RaggedTensorToVariant", {Longs({0, 2, 2, 3}), Longs({0, 1, 3, 4}), Vec({1, 2, 3, 4})},
+            {{"batched_input", true}, {"RAGGED_RANK", int64_t{2}}});
+  const auto read = [](const Tensor& variants, int64_t rank) {
+    return RunOpAll("RaggedTensorFromVariant", {variants},
+                    {{"input_ragged_rank", int64_t{-1}},
+                     {"output_ragged_rank", rank},
+                     {"Tvalues", DType::kFloat}});
+  };
+  const std::vector<Tensor> last = read(rows.Row(2), 1);
+  EXPECT_TRUE(Equal(last[0], Longs({0, 1})));
+  EXPECT_TRUE(Equal(last[1], Vec({4})));
+  const std::vector<Tensor> all = read(rows.Reshaped({1, 3}), 3);
+  EXPECT_TRUE(Equal(all[0], Longs({0, 3})));
+  EXPECT_TRUE(Equal(all[1], Longs({0, 2, 2, 3})));
+  EXPECT_TRUE(Equal(all[2], Longs({0, 1, 3, 4})));
+  EXPECT_TRUE(Equal(all[3], Vec({1, 2, 3, 4})));
+  EXPECT_TRUE(Fails(Code::kInvalidArgument, "with 0 levels", [&] { read(rows, 1); }));
+}
+
+TEST(RaggedFillEmptyRows, GivesEachEmptyRowTheDefault) {
+  const std::vector<Tensor> got =
+      RunOpAll("RaggedFillEmptyRows",
+               {Longs({1, 1}), Vec({5, 6}), Tensor::Scalar<int64_t>(3), Tensor::Scalar(9.0F)});
+  EXPECT_TRUE(Equal(got[0], Longs({0, 1, 1, 2})));
+  EXPECT_TRUE(Equal(got[1], Vec({9, 5, 6, 9})));
+  EXPECT_TRUE(Equal(got[2], Vec<bool>({true, false, true})));
+  EXPECT_TRUE(Equal(got[3], Longs({1, 2})));
+}
+
 }  // namespace
 }  // namespace ab

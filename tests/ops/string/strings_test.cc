@@ -225,5 +225,24 @@ TEST(StringFormat, ShowsTheEdgesOfEachAxis) {
   EXPECT_TRUE(Refuses("StringFormat", {Iota({})}, {{"template", "none"s}}, "0 placeholders for 1"));
 }
 
+TEST(UnicodeTranscode, ReplacesWhatIsMalformed) {
+  Attrs attrs = {{"input_encoding", "UTF-16"s},
+                 {"output_encoding", "UTF-8"s},
+                 {"replacement_char", int64_t{'?'}}};
+  const Tensor texts = Texts({"\xff\xfe\xe9\0"s, "\0a\xd8\x3d\0"s});
+  EXPECT_EQ(Map("UnicodeTranscode", {texts}, attrs), (Strings{"é", "a?"}));
+  attrs.Set("errors", "strict"s);
+  EXPECT_TRUE(Refuses("UnicodeTranscode", {texts}, attrs, "not valid UTF-16 at byte 2"));
+}
+
+TEST(UnsortedSegmentJoin, JoinsRowsInTheirOrder) {
+  const Tensor rows = Texts({"", "b", "c", "d", "e", "f"}).Reshaped({3, 2});
+  const Attrs attrs = {{"separator", "-"s}};
+  EXPECT_EQ(Map("UnsortedSegmentJoin", {rows, Longs({2, 0, 2}), Tensor::Scalar(3)}, attrs),
+            (Strings{"c", "d", "", "", "-e", "b-f"}));
+  EXPECT_TRUE(Refuses("UnsortedSegmentJoin", {rows, Longs({2, 0, 2}), Tensor::Scalar(2)}, attrs,
+                      "segment id 2"));
+}
+
 }  // namespace
 }  // namespace ab

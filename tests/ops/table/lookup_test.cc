@@ -131,5 +131,15 @@ TEST(InitializeTableFromTextFile, NamesTheBadLine) {
   }));
 }
 
+TEST(AnonymousTables, AreNewEachTime) {
+  for (const char* op :
+       {"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors"}) {
+    const Tensor table = NewTable(op);
+    RunOpAll("LookupTableImportV2", {table, Words({"a"}), Ids({7})});
+    EXPECT_TRUE(Equal(Find(table, Words({"a", "b"})), Ids({7, -1})));
+    EXPECT_EQ(Size(NewTable(op)), 0);
+  }
+}
+
 }  // namespace
 }  // namespace ab
