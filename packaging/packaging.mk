@@ -27,7 +27,9 @@ wheel: configure build/venv/requirements.txt
 	tools/install-packages patchelf
 	rm -rf build/packages/plain build/packages/*.whl
 	CXX="$${CXX:-c++}" $(python) -m pip wheel --quiet --no-deps --wheel-dir build/packages/plain .
-	$(python) -m auditwheel repair --wheel-dir build/packages build/packages/plain/*.whl
+	packaging/trim-icu build/packages/icu
+	LD_LIBRARY_PATH=$(CURDIR)/build/packages/icu \
+	  $(python) -m auditwheel repair --wheel-dir build/packages build/packages/plain/*.whl
 
 test-wheel: wheel
 	tests/package/wheel.sh build/packages/*.whl

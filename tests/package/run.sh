@@ -26,6 +26,9 @@ check_project() {
 # check_tree PREFIX: the command line, pkg-config and find_package all work from there.
 check_tree() {
   quietly "$1/bin/anabranch" inspect "$root/examples/digits/model"
+  echo Ａß >wide.txt
+  "$1/bin/anabranch" run "$root/tests/data/text/fold" --input wide.txt | grep -q ass ||
+    fail "The module unicode does not work"
   for name in anabranch tensorflow; do
     # shellcheck disable=SC2046 # One word for each flag.
     cc "$program" -o digits -Wl,-rpath,"$1/lib" \
@@ -57,9 +60,11 @@ check_archive() {
   [[ -s tree/LICENSE ]] || fail "No licence"
   grep -q protobuf tree/THIRD_PARTY_LICENSES || fail "No licences of the bundled libraries"
 
-  bytes=$(du --bytes --summarize tree/lib | cut -f1)
-  echo "The archive's libraries take $bytes bytes"
+  bytes=$(du --bytes --summarize --exclude '*_icu*' --exclude '*_unicode.so' tree/lib | cut -f1)
+  echo "The archive's libraries take $bytes bytes without the module unicode"
   ((bytes <= 20000000)) || fail "That is more than 20 MB"
+  bytes=$(cat tree/lib/*_icu* tree/lib/*_unicode.so | wc --bytes)
+  ((bytes <= 3000000)) || fail "The module unicode takes $bytes bytes, more than 3 MB"
 }
 
 # Unpacks the package rather than change the machine; apt says whether it could be installed.

@@ -27,3 +27,5 @@ with wave.open("a.wav", "wb") as file:
     file.setparams((1, 2, 8000, 0, "NONE", ""))
     file.writeframes(bytes(64))'
 venv/bin/anabranch run digits/model --input a.wav --sample-rate 16000 --top 1 | grep -c '^a.wav,'
+venv/bin/python -c 'import anabranch, sys
+assert anabranch.load(sys.argv[1])(["Ａß"]) == b"ass"' "$root/tests/data/text/fold"
