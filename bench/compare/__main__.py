@@ -16,6 +16,7 @@ from compare.report import publish
 from compare.serving import compiling, eager, idle, scaling, shapes
 from compare.setting import Setting
 from compare.startup import graph_size, sharing, startup
+from compare.text import tokenizers
 from compare.third_party import third_party
 from compare.training import training
 from compare.transfer import transfer
@@ -31,6 +32,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         third_party,
         jax,
         generate,
+        tokenizers,
         precision,
         quantized,
         startup,
