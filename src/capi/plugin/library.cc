@@ -93,7 +93,7 @@ TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
   return new TF_Library{SerializeOpList(all.ops)};
 } catch (const Error& error) {
   // TensorFlow Text's libraries need TensorFlow's C++ classes, and their ops are built in here.
-  if (const auto ops = OpsOfTextLibrary(path); ops && !is_pluggable && IsThere(path, error))
+  if (const auto ops = OpsOfTextLibrary(path); ops && IsThere(path, error))
     return new TF_Library{SerializeOpList(*ops)};
   throw error.Within(fmt::format("cannot load the plugin '{}'", path));
 }
