@@ -41,6 +41,7 @@ target_include_directories(tensorflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOUR
 target_link_options(tensorflow PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 include(cmake/drop_in.cmake)
 add_subdirectory(lite)
+include(cmake/unicode.cmake)
 
 # A project that includes this one gets the libraries alone.
 if(SKBUILD)

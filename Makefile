@@ -4,7 +4,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobu
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
   libflatbuffers-dev flatbuffers-compiler libdlpack-dev \
   libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
-  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev
+  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev libicu-dev
 # For the modules and their tests. The library builds without them.
 MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl \
   libssl-dev libboost1.81-dev libsimdjson-dev prometheus-cpp-dev
@@ -130,13 +130,16 @@ conformance: build build/venv/requirements.txt
 	VIRTUAL_ENV=$(CURDIR)/build/venv ANABRANCH_PJRT_PLUGIN=xla-cpu-pjrt,cpu_device_count=4 \
 	  $(python) -B tests/pjrt/conformance.py build $(CONFORMANCE)
 
-# TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19. ORACLE_MODELS are SavedModels to train.
+# TENSORFLOW_PYTHON is a Python that has TensorFlow 2.19, its Text, and transformers.
+# ORACLE_MODELS are SavedModels to train.
 TENSORFLOW_PYTHON ?= python3
-oracle: modules
+oracle: configure-all modules
 	$(TENSORFLOW_PYTHON) -B tests/oracle/cluster.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/checkpoints.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/op_signatures.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/plugins.py
+	$(call compile,build) --target _native
+	PYTHONPATH=build/python $(TENSORFLOW_PYTHON) -B tests/oracle/text.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/written_models.py
 	$(TENSORFLOW_PYTHON) -B tests/oracle/training.py $(ORACLE_MODELS)
 

@@ -34,6 +34,7 @@ READERS = [
     "image",
     "media",
     "tfrecord",
+    "tokenizer",
     "cache",
 ]
 SEEDING = threading.Lock()  # Two targets share the converted models.
@@ -133,6 +134,7 @@ def seeds(target, scratch):
         "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],
         "tflite": lambda: files(DATA / "tflite", "*.tflite"),
         "tflite_c": lambda: files(DATA / "tflite", "*.tflite"),
+        "tokenizer": lambda: files(DATA / "text", "*.model"),
         "wav": lambda: [written(sound)],
     }[target]()
 

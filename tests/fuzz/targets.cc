@@ -173,6 +173,7 @@ const std::map<std::string, Target>& Targets() {
       {"tflite", Tflite},
       {"tflite_c", TfliteInterpreter},
       {"tfrecord", TfRecord},
+      {"tokenizer", Tokenizers},
       {"wav", [](std::string_view bytes) { ab::DecodeWav(bytes); }},
   };
   return targets;

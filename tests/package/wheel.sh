@@ -34,3 +34,5 @@ model = ctypes.c_void_p(lite.TfLiteModelCreateFromFile(sys.argv[1].encode()))
 interpreter = ctypes.c_void_p(lite.TfLiteInterpreterCreate(model, None))
 assert lite.TfLiteInterpreterAllocateTensors(interpreter) == lite.TfLiteInterpreterInvoke(interpreter) == 0
 ' "$root/tests/data/tflite/calls.tflite"
+venv/bin/python -c 'import anabranch, sys
+assert anabranch.load(sys.argv[1])(["Ａß"]) == b"ass"' "$root/tests/data/text/fold"
