@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobuf-dev libhwy-dev \
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
-  libflatbuffers-dev flatbuffers-compiler libdlpack-dev \
+  libflatbuffers-dev flatbuffers-compiler libdlpack-dev libbrotli-dev libhighwayhash-dev \
   libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
   libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev
 # For the modules and their tests. The library builds without them.
@@ -71,7 +71,7 @@ test-address: configure-all build
 	$(call check,build-address)
 
 # Those that have several threads, under ThreadSanitizer.
-THREAD_TESTS := api_test base_test runtime_test stress_test
+THREAD_TESTS := api_test base_test dataset_test ops_queue_test runtime_test stress_test
 test-thread: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/thread-sanitizer.supp
 test-thread: configure-all
 	cmake -S . -B build-thread -G Ninja -DANABRANCH_SANITIZE=thread

@@ -71,7 +71,7 @@ Json Agreement(const Runner& original, const Runner& quantized,
 uintmax_t BytesOnDisk(const fs::path& model) {
   if (!fs::is_directory(model)) return fs::file_size(model);
   uintmax_t bytes = 0;
-  for (const char* part : {"saved_model.pb", "saved_model.pbtxt"})
+  for (const char* part : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"})
     bytes += fs::exists(model / part) ? fs::file_size(model / part) : 0;
   std::error_code has_none;
   for (const fs::directory_entry& file : fs::directory_iterator(model / "variables", has_none))

@@ -7,6 +7,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(BROTLI_LIBRARY brotlidec REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(FARMHASH_LIBRARY farmhash REQUIRED)
@@ -16,15 +17,17 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_path(HIGHWAYHASH_INCLUDE_DIR highwayhash/highwayhash.h REQUIRED)
 
 add_library(anabranch_dependencies INTERFACE)
 target_include_directories(anabranch_dependencies SYSTEM INTERFACE
-  ${DLPACK_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR} ${FMT_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR})
+  ${DLPACK_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR} ${FMT_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR}
+  ${HIGHWAYHASH_INCLUDE_DIR})
 target_compile_definitions(anabranch_dependencies INTERFACE
   EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 target_link_libraries(anabranch_dependencies INTERFACE
   Threads::Threads protobuf::libprotobuf Eigen3::Eigen JPEG::JPEG PNG::PNG ${SNAPPY_LIBRARY}
-  ${RE2_LIBRARY} ${FARMHASH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ${BROTLI_LIBRARY} ${RE2_LIBRARY} ${FARMHASH_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # Runs protoc on schemas under src/. They are included as "format/schema/<name>.pb.h".
 function(anabranch_compile_schemas result)

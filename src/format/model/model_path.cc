@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 bool HoldsSavedModel(const fs::path& folder) {
   const Path binary = Path::OfHost(folder / "saved_model.pb");
-  return PathExists(binary) || PathExists(binary + "txt");
+  return PathExists(binary) || PathExists(binary + "txt") ||
+         PathExists(Path::OfHost(folder / "saved_model.cpb"));
 }
 
 void RefuseOtherFormats(const std::string& path, std::string_view start) {
@@ -82,7 +83,7 @@ ModelPath Locate(const std::string& path, const std::shared_ptr<const std::strin
     return found;
   }
   const fs::path name = fs::path(path).filename();
-  if (name == "saved_model.pb" || name == "saved_model.pbtxt")
+  if (name == "saved_model.pb" || name == "saved_model.pbtxt" || name == "saved_model.cpb")
     return {kSavedModel, place.Parent().text(), unpacked};
   RefuseOtherFormats(path, start);
   const bool is_tflite =

@@ -7,6 +7,7 @@
 #include "format/bytes/damage.h"
 #include "format/bytes/wire.h"
 #include "format/checkpoint/checkpoint.h"
+#include "format/model/chunked_proto.h"
 #include "format/proto/generated.h"
 #include "format/proto/text_format.h"
 #include "format/schema/saved_model.pb.h"
@@ -36,9 +37,18 @@ struct ModelFile {
                                : fmt::format("Did you mean '{}'?", below.back().Parent()));
 }
 
+ModelFile ReadChunkedModelFile(const Path& path) {
+  const InputFile file(path);
+  RefuseGitLfsPointer(path.text(), file.ReadAt(0, std::min<int64_t>(file.size(), 64)));
+  return {path.text(),
+          Decoding(path.text(), [&] { return JoinChunkedProto(RiegeliRecords(file).records()); })};
+}
+
 ModelFile ReadModelFile(const std::string& folder) {
   Path path = Path::OfHost(folder + "/saved_model.pb");
   const bool is_text = !PathExists(path);
+  if (const Path chunked = path.Other(folder + "/saved_model.cpb"); is_text && PathExists(chunked))
+    return ReadChunkedModelFile(chunked);
   if (is_text) path = path + "txt";
   if (is_text && !PathExists(path)) ThrowNoModel(Path::OfHost(folder));
   ModelFile file{path.text(), ReadFile(path)};

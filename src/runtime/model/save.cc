@@ -139,7 +139,7 @@ void SaveModel(const SavedModel& model, Session& session, const std::string& fol
 
   const Path from(model.folder, session.files());
   for (const char* name : {"/assets", "/assets.extra", "/keras_metadata.pb", "/saved_model.pbtxt",
-                           "/saved_model.pb"}) {
+                           "/saved_model.cpb", "/saved_model.pb"}) {
     CopyFiles(from + name, to + name);
   }
 }

@@ -12,8 +12,8 @@ std::string StampOf(const std::filesystem::path& path) {
   std::string stamp;
   std::error_code absent;
   for (const fs::path& file :
-       {path, path / "saved_model.pb", path / "saved_model.pbtxt", path / "variables",
-        path / "variables/variables.index", path / "assets"}) {
+       {path, path / "saved_model.pb", path / "saved_model.pbtxt", path / "saved_model.cpb",
+        path / "variables", path / "variables/variables.index", path / "assets"}) {
     if (file == path && fs::is_directory(path, absent)) continue;
     stamp += fmt::format("{} {} ", fs::file_size(file, absent),
                          fs::last_write_time(file, absent).time_since_epoch().count());
