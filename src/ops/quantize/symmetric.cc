@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/memory.h"
 #include "base/threads.h"
 #include "framework/op.h"
+#include "framework/prepared.h"
+#include "ops/quantize/ranges.h"
 
 namespace ab {
 namespace {
@@ -13,22 +14,11 @@ namespace {
 void QuantizeAndDequantizeShape(Inference& c) {
   SameShape(c);
   if (c.num_inputs() > 3) c.shape(3, 0);
-  const int64_t axis = c.attrs().GetInt("axis");
-  Require(axis >= -1, "'axis' is {}, but must be a dimension, or -1 for a single range", axis);
-  const Shape ranges = axis < 0 ? Shape{} : Shape{c.shape(0)[CheckedAxis(axis, c.shape(0).rank())]};
+  const Shape ranges = ShapeOfRanges(c);
   if (!c.attrs().GetBool("range_given")) return;
   for (const int input : {1, 2}) {
     Require(Compatible(c.partial_shape(input), ranges), "'{}' is {}, but must be {}",
             c.input_name(input), c.partial_shape(input), ranges);
-  }
-}
-
-// visit(index, range) for some of the elements. `run` of them follow each other under one range.
-template <class F>
-void ForEachInRanges(int64_t begin, int64_t end, int64_t run, int64_t ranges, const F& visit) {
-  for (int64_t i = begin; i < end;) {
-    const int64_t range = i / run % ranges;
-    for (const int64_t stop = std::min(end, RoundUp(i + 1, run)); i < stop; ++i) visit(i, range);
   }
 }
 
@@ -94,6 +84,47 @@ const Op kQuantizeAndDequantizeV2 = DefineQuantizeAndDequantize("V2", "", kWithB
 const Op kQuantizeAndDequantizeV3 =
     DefineQuantizeAndDequantize("V3", ", num_bits: int32", "range_given: bool = true");
 const Op kQuantizeAndDequantizeV4 = DefineQuantizeAndDequantize("V4", "", kWithBitsAndMode);
+
+// The first version has its range in attributes.
+const Op kQuantizeAndDequantize =
+    Define(
+        "QuantizeAndDequantize(input: T) -> (output: T) where signed_input: bool = true; "
+        "num_bits: int = 8; range_given: bool = false; input_min: float = 0; input_max: float = 0; "
+        "T: floating")
+        .Shape(SameShape)
+        .AllocatesOutputs()
+        .Kernel([](Call& call) {
+          std::vector<Tensor> inputs = {call.input(0)};
+          for (const char* bound : {"input_min", "input_max"}) {
+            inputs.push_back(RunOnce("Cast", {Tensor::Scalar(call.attrs().GetFloat(bound))},
+                                     {{"DstT", inputs[0].dtype()}})[0]);
+          }
+          call.SetOutput(0, RunOnce("QuantizeAndDequantizeV2", inputs, call.attrs())[0]);
+        });
+
+// The gradient passes where the input was in range. The range itself gets none.
+const Op kQuantizeAndDequantizeV4Grad =
+    Define(
+        "QuantizeAndDequantizeV4Grad(gradients: T, input: T, input_min: T, input_max: T) -> "
+        "(input_backprop: T, input_min_backprop: T, input_max_backprop: T) where T: floating; "
+        "axis: int = -1")
+        .Shape([](Inference& c) {
+          c.SetShape(0, Merge(c.partial_shape(0), c.partial_shape(1)));
+          const Shape ranges = ShapeOfRanges(c);
+          for (const int i : {1, 2}) c.SetShape(i, Merge(c.partial_shape(i + 1), ranges));
+        })
+        .Kernel<Floats>([]<class T>(Call& call) {
+          const Tensor& input = call.input(1);
+          const auto axis = static_cast<int>(call.attrs().GetInt("axis"));
+          ForEachInRanges(0, input.size(), input.shape().num_elements(axis + 1, input.rank()),
+                          call.input(2).size(), [&](int64_t i, int64_t range) {
+                            const T x = input.data<T>()[i];
+                            const bool is_inside = x >= call.input(2).data<T>()[range] &&
+                                                   x <= call.input(3).data<T>()[range];
+                            call.output(0).data<T>()[i] = call.input(0).data<T>()[i] * is_inside;
+                          });
+          for (const int i : {1, 2}) FillWithZeros(call.output(i));
+        });
 
 }  // namespace
 }  // namespace ab

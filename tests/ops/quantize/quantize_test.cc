@@ -65,6 +65,15 @@ TEST(QuantizeAndDequantize, FindsEachChannelsRange) {
       Refuses("QuantizeAndDequantizeV3", {x, none, none, Tensor::Scalar(0)}, "from 1", attrs));
 }
 
+TEST(QuantizeAndDequantize, HasItsRangeInAttributesInItsFirstVersion) {
+  const Attrs attrs = {{"signed_input", false},
+                       {"num_bits", int64_t{2}},
+                       {"range_given", true},
+                       {"input_max", 3.0F}};
+  EXPECT_TRUE(
+      Equal(RunOp("QuantizeAndDequantize", {Vec({-1, 0.4, 1.6, 9})}, attrs), Vec({0, 0, 2, 3})));
+}
+
 TEST(FakeQuant, ChecksItsAttributes) {
   EXPECT_TRUE(
       Refuses("FakeQuantWithMinMaxArgs", {Vec({1})}, "from 2 to 16", {{"num_bits", int64_t{17}}}));
