@@ -23,6 +23,7 @@ add_library(anabranch_objects OBJECT ${sources} ${schema_sources})
 anabranch_compile_by_folder(anabranch_objects)
 if(anabranch_thread_options)
   set(folders base tensor framework ops/list ops/random ops/state ops/table graph compiler
+    dataset ops/queue ops/summary
     runtime/plan runtime/session runtime/eager runtime/model parallel train capi/graph capi/eager capi/ab)
   list(TRANSFORM folders PREPEND src/)
   anabranch_watch_threads_in(anabranch_objects ${folders})

@@ -11,7 +11,17 @@ ROOT = Path(__file__).parent.parent
 FLOORS = {
     "base": [],
     "tensor": [],
-    "format": ["schema", "bytes", "proto", "cache", "checkpoint", "media", "mlir", "model"],
+    "format": [
+        "schema",
+        "bytes",
+        "records",
+        "proto",
+        "cache",
+        "checkpoint",
+        "media",
+        "mlir",
+        "model",
+    ],
     "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow"],
     "framework": [],
     "ops": [],
@@ -21,6 +31,7 @@ FLOORS = {
     "compiler": [],
     "pjrt": ["export", "device"],
     "runtime": ["plan", "session", "eager", "model"],
+    "dataset": [],
     "stablehlo": [],
     "quantize": [],
     "parallel": [],
@@ -75,7 +86,9 @@ def violations_in(path: str, text: str) -> Iterator[str]:
     for included in INCLUDE.findall(text):
         if included.split("/")[0] in OURS and not any(is_in(included, ok) for ok in allowed):
             yield f"{path} must not include {included}"
-    if path.startswith(("src/ops/", "src/framework/")) and (found := HOSTS_FILES.search(text)):
+    if path.startswith(("src/ops/", "src/dataset/", "src/framework/")) and (
+        found := HOSTS_FILES.search(text)
+    ):
         yield f"{path} must not use {found[0]}: take paths from Call::PathOf"
 
 

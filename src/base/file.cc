@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -16,6 +17,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/growing_file.h"
 
 namespace ab {
 namespace {
@@ -44,6 +46,15 @@ Descriptor Open(const Path& path, int flags) {
   Descriptor descriptor = TryOpen(path, flags);
   if (descriptor.get() < 0) ThrowErrno("open", path.text());
   return descriptor;
+}
+
+void WriteAll(const Descriptor& file, const std::string& path, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        Uninterrupted([&] { return write(file.get(), bytes.data(), bytes.size()); });
+    if (count < 0) ThrowErrno("write", path);
+    bytes.remove_prefix(count);
+  }
 }
 
 std::optional<struct stat> Status(const Path& path) {
@@ -193,14 +204,7 @@ void AtomicFile::Append(std::string_view bytes) {
   Write(bytes);
 }
 
-void AtomicFile::Write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        Uninterrupted([&] { return write(descriptor_.get(), bytes.data(), bytes.size()); });
-    if (count < 0) ThrowErrno("write", path_.text());
-    bytes.remove_prefix(count);
-  }
-}
+void AtomicFile::Write(std::string_view bytes) { WriteAll(descriptor_, path_.text(), bytes); }
 
 const Path& AtomicFile::Stage() {
   Write(std::exchange(pending_, {}));
@@ -231,6 +235,17 @@ void AtomicFile::Commit() {
   RenameFile(staged, path_);
   temporary_.reset();
   SyncFolder(path_.Parent());
+}
+
+GrowingFile::GrowingFile(const Path& path)
+    : path_(path.text()), descriptor_(Open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK)) {}
+
+void GrowingFile::Append(std::string_view bytes) { WriteAll(descriptor_, path_, bytes); }
+
+std::string HostAndProcess() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}.{}", host.data(), getpid());
 }
 
 std::string ReadFile(const Path& path) {

@@ -108,6 +108,10 @@ class Exporter {
           "'{}' lies between TF1's Switch and Merge, and so cannot be sent to another process",
           step.instance->name);
     }
+    if (step.kind == Step::Kind::kOp && step.instance->op->expand != nullptr) {
+      throw Unimplemented("{} calls a function of a data set, and so cannot leave this process",
+                          step.instance->Describe());
+    }
     std::vector<Output> inputs;
     for (const ValueId id : step.inputs) inputs.push_back(OutputOf(id));
     Node& node = Add(OpNameOf(step), inputs,

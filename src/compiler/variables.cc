@@ -25,10 +25,19 @@ enum class Use : uint8_t {
 
 using Uses = std::map<std::shared_ptr<const Variable>, Use>;
 
+// Whether the op may pass a handle on: as it is, inside a data set, or to a function that it holds.
+bool PassesHandlesOn(const Step& step) {
+  const OpInstance& instance = *step.instance;
+  const auto gives = [&](DType type) {
+    return std::ranges::count(instance.output_types, type) != 0;
+  };
+  return gives(DType::kResource) || (gives(DType::kVariant) && !step.Is("ReadVariableOp")) ||
+         instance.op->expand != nullptr;
+}
+
 Use UseBy(const Step& step) {
   if (step.kind != Step::Kind::kOp || step.instance->op->effect == Effect::kNone ||
-      step.instance->op->is_plugin ||
-      std::ranges::count(step.instance->output_types, DType::kResource) != 0) {
+      step.instance->op->is_plugin || PassesHandlesOn(step)) {
     return Use::kEscapes;
   }
   return step.instance->op->effect == Effect::kReads ? Use::kRead : Use::kWritten;

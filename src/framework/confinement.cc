@@ -16,7 +16,9 @@ FileAccess::Rule RestrictedTo(std::string folder) {
 }
 
 InstancePtr Confined(InstancePtr instance, const std::string& folder) {
-  if (instance->op == nullptr || !instance->op->uses_files) return instance;
+  // An op that is still there after its expansion holds functions, which may use files.
+  const OpDef* op = instance->op;
+  if (op == nullptr || !(op->uses_files || op->expand != nullptr)) return instance;
   auto confined = std::make_shared<OpInstance>(*instance);
   confined->attrs.Set(kFolderAttr, folder);
   confined->attrs.Set(kMayWriteAttr, false);

@@ -130,6 +130,12 @@ class Parser {
         return Type(Word());
       case AttrKind::kShape:
         return Accept("unknown") ? Shape::UnknownRank() : Shape(Numbers<int64_t>());
+      case AttrKind::kTensor: {
+        const DType type = Type(Word());
+        const std::vector<int64_t> values = Numbers<int64_t>();
+        Check(type == DType::kUInt8, "a tensor of uint8");
+        return Tensor::Vector(std::vector<uint8_t>(values.begin(), values.end()));
+      }
       case AttrKind::kStringList:
         return Sequence("[", "]", [&] { return Quoted(); });
       case AttrKind::kIntList:

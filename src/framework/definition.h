@@ -8,7 +8,8 @@
 //   attr        name ":" kind [">=" integer] ["=" default]
 //   kind        string | int | float | bool | type | shape | tensor | func | "list(" kind ")"
 //               | group | "{" (dtype | group) ("," ...)* "}" | "{" 'choice' ("," ...)* "}"
-//   default     1, 0.5, inf, true, 'text', int32, [1, 1]; a shape is [2, -1] or unknown
+//   default     1, 0.5, inf, true, 'text', int32, [1, 1]; a shape is [2, -1] or unknown, and a
+//               tensor is uint8[255, 0]
 //
 //   group       floating   half, bfloat16, float, double
 //               signed     int8 to int64          unsigned  uint8 to uint64

@@ -1,4 +1,5 @@
 // Every way to run a model's ops, against every op that touches files.
+#include <filesystem>
 #include <map>
 
 #include "api/models.h"
@@ -7,6 +8,23 @@
 
 namespace anabranch {
 namespace {
+
+const std::string kOfStrings =
+    "attr { key: 'output_types' value { list { type: DT_STRING } } } "
+    "attr { key: 'output_shapes' value { list { shape {} } } } ";
+
+// The node `name` is the path x with this after it.
+std::string PathNodes(const std::string& name, const std::string& suffix) {
+  return ConstNode(name + "_suffix", "DT_STRING", {}, "string_val: '" + suffix + "'") +
+         BareNode(name, "Add", {"x", name + "_suffix"}, TypeAttr("T", "DT_STRING"));
+}
+
+// The node y is the first element of the data set `file`.
+std::string NodesThatPull() {
+  return ConstNode("count", "DT_INT64", {}, "int64_val: 1") +
+         BareNode("first", "TakeDataset", {"file", "count"}, kOfStrings) +
+         BareNode("y", "DatasetToSingleElement", {"first"}, kOfStrings);
+}
 
 // The node y has the op run on the path x.
 std::string NodesAround(const FileOp& op) {
@@ -21,12 +39,17 @@ std::string NodesAround(const FileOp& op) {
          ConstNode("blank", "DT_STRING", {}, "string_val: ''") +
          ConstNode("blanks", "DT_STRING", {1}, "string_val: ''") +
          BareNode("table", "HashTableV2", {}, table) +
-         BareNode("table_ref", "HashTable", {}, table) +
+         BareNode("table_ref", "HashTable", {}, table) + PathNodes("folder", ".logs") +
+         PathNodes("records", ".records") + ConstNode("one", "DT_INT64", {}, "int64_val: 1") +
+         ConstNode("zeros", "DT_INT64", {1}, "int64_val: 0") +
+         ConstNode("small", "DT_INT32", {}, "int_val: 1") +
+         BareNode("writer", "SummaryWriter", {}, "") +
          BareNode("file", op.name, op.inputs, op.attrs) +
-         BareNode("y", "Identity",
-                  op.has_output ? std::vector<std::string>{"file"}
-                                : std::vector<std::string>{"x", "^file"},
-                  text);
+         (op.is_dataset ? NodesThatPull()
+                        : BareNode("y", "Identity",
+                                   op.has_output ? std::vector<std::string>{"file"}
+                                                 : std::vector<std::string>{"x", "^file"},
+                                   text));
 }
 
 struct Subject {
@@ -134,6 +157,8 @@ TEST_P(Door, HoldsEveryFileOpOfARestrictedModel) {
     const auto run = [&](bool is_restricted, const Folder& place) {
       // It is a text file and a checkpoint's prefix at once.
       WriteCheckpoint(place.Write("data", "line"), {{"w", Tensor::Scalar<std::string>("value")}});
+      std::filesystem::copy("tests/data/deployed/records", place / "data.records",
+                            std::filesystem::copy_options::skip_existing);
       kDoors.at(GetParam())(
           {WriteSavedModel(own, NodesAround(op)), is_restricted, Tensor::Scalar(place / "data")});
     };
@@ -148,6 +173,29 @@ TEST_P(Door, HoldsEveryFileOpOfARestrictedModel) {
       EXPECT_NO_THROW(run(true, own));
     }
   }
+}
+
+TEST_P(Door, HoldsTheFunctionsOfARestrictedModelsDataSet) {
+  const std::string nodes =
+      BareNode("x", "Placeholder", {}, TypeAttr("dtype", "DT_STRING")) +
+      BareNode("paths", "TensorDataset", {"x"},
+               kOfStrings + "attr { key: 'Toutput_types' value { list { type: DT_STRING } } }") +
+      BareNode("file", "MapDataset", {"paths"},
+               kOfStrings +
+                   "attr { key: 'f' value { func { name: 'read' } } } "
+                   "attr { key: 'Targuments' value { list {} } }") +
+      NodesThatPull() +
+      "library { function { signature { name: 'read' input_arg { name: 'path' type: DT_STRING } "
+      "output_arg { name: 'text' type: DT_STRING } } node_def { name: 'file' op: 'ReadFile' "
+      "input: 'path' } ret { key: 'text' value: 'file:contents:0' } } }";
+  const Folder own;
+  const Folder outside;
+  const auto run = [&](bool is_restricted) {
+    kDoors.at(GetParam())({WriteSavedModel(own, nodes), is_restricted,
+                           Tensor::Scalar(outside.Write("data", "line"))});
+  };
+  EXPECT_NO_THROW(run(false));
+  EXPECT_TRUE(Fails(TF_PERMISSION_DENIED, "restricted", [&] { run(true); }));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/threads.h"
+#include "dataset/dataset.h"
 #include "framework/prepared.h"
 #include "framework/variable.h"
 #include "fuzz/targets.h"
@@ -166,7 +167,9 @@ class Chooser {
         Type({DType::kFloat, DType::kInt64, DType::kString, DType::kInt32, DType::kHalf});
     const Tensor value = Value(held, NextShape());
     const Environment environment{FileAccess::None(), &resources, &resources};
-    const size_t kind = Byte() % 4;
+    const size_t byte = Byte();
+    if (byte >= 128) return Stream(type, value, byte % 4, environment);
+    const size_t kind = byte % 4;
     if (type == DType::kVariant)
       return kind == 3 ? RunOnce("OptionalFromValue", {value})[0]
                        : RunOnce("TensorListFromTensor", {value, Tensor::Scalar(-1)})[0];
@@ -179,6 +182,31 @@ class Chooser {
     const auto variable = std::make_shared<Variable>("v");
     variable->Assign(value);
     return Tensor::OfObject(type, variable);
+  }
+
+  // A data set, which may have no end, or an iterator or a queue that holds the value.
+  static Tensor Stream(DType type, const Tensor& value, size_t kind,
+                       const Environment& environment) {
+    const std::vector types = {value.dtype()};
+    const std::vector shapes = {value.shape()};
+    const auto run = [&](std::string_view op, std::vector<Tensor> inputs) {
+      return RunOnce(op, std::move(inputs),
+                     {{"output_types", types},
+                      {"output_shapes", shapes},
+                      {"component_types", types},
+                      {"shapes", shapes},
+                      {"capacity", int64_t{2}}},
+                     environment);
+    };
+    const Tensor count = Tensor::Scalar<int64_t>(kind == 0 ? -1 : 3);
+    const Tensor dataset = run("RepeatDataset", {run("TensorDataset", {value})[0], count})[0];
+    if (type == DType::kVariant) return dataset;
+    const Tensor handle = run(kind < 2    ? "AnonymousIteratorV3"
+                              : kind == 2 ? "PaddingFIFOQueueV2"
+                                          : "RandomShuffleQueueV2",
+                              {})[0];
+    kind < 2 ? run("MakeIterator", {dataset, handle}) : run("QueueEnqueueV2", {handle, value});
+    return handle;
   }
 
   std::string_view bytes_;
@@ -230,6 +258,13 @@ void AnyOp(std::string_view bytes) {
       nullptr,
       Environment::Clock::now() + std::chrono::milliseconds(op.may_block ? 0 : 100)};
   PreparedOp(instance, known).Run(operands, results, environment);
+  // A data set does its work only when it is pulled from.
+  if (op.name().find("Dataset") == std::string_view::npos) return;
+  for (const Tensor& output : outputs) {
+    if (output.dtype() != DType::kVariant) continue;
+    dataset::Iterator iterator(dataset::DatasetIn(output));
+    for (int i = 0; i < 4; ++i) iterator.Next(environment);
+  }
 }
 
 }  // namespace fuzz

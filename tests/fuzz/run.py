@@ -34,6 +34,8 @@ READERS = [
     "media",
     "tfrecord",
     "cache",
+    "chunked",
+    "records",
 ]
 SEEDING = threading.Lock()  # Two targets share the converted models.
 
@@ -92,6 +94,28 @@ def inner(message, wanted):
             return value
 
 
+def chunked():
+    """A model whose graph, and a constant's contents, are parts of their own."""
+
+    def path(*steps):
+        return b"".join(field(1, step) for step in steps)
+
+    graph = path(b"\x08\2", b"\x18\0", b"\x08\2")
+    contents = path(
+        b"\x08\1", b"\x18\0", b"\x08\5", field(2, field(1, b"value")), b"\x08\x08", b"\x08\4"
+    )
+    parts = field(2, graph + field(3, b"\x08\1")) + field(2, graph + contents + field(3, b"\x08\2"))
+    offsets = b"".join(field(2, bytes([0x18, 64 + i])) for i in range(3))
+    node = field(1, field(1, b"c") + field(2, b"Const"))
+    records = [
+        field(2, field(1, field(4, b"serve"))),
+        node,
+        bytes(4),
+        offsets + field(3, b"\x08\0" + parts),
+    ]
+    return bytes([len(records), 0, len(records), *map(len, records)]) + b"".join(records)
+
+
 def seeds(target, scratch):
     array = np.arange(6).reshape(3, 2)
     arrays = [array, array.astype(">f4", "F"), array[:, 0].astype("U3"), array[:, 0] > 0]
@@ -110,6 +134,7 @@ def seeds(target, scratch):
         "checkpoint": lambda: (
             files(DATA / "checkpoints", "v[12][-.][0i]*") + files(DIGITS, "model/*/*.index")
         ),
+        "chunked": lambda: [chunked(), b"\0" + (DATA / "deployed/records.riegeli").read_bytes()],
         "csv": lambda: [
             (text + "\n" * i).encode(code)
             for text in tables
@@ -126,7 +151,11 @@ def seeds(target, scratch):
             for save in (np.save, np.savez_compressed)
             for i in range(4)
         ],
-        "ops": lambda: [struct.pack(">H", op) + bytes(40) for op in range(700)],
+        "ops": lambda: [struct.pack(">H", op) + bytes(40) for op in range(1000)],
+        "records": lambda: [
+            bytes([kind]) + (DATA / "deployed" / name).read_bytes()
+            for kind, name in ((0, "records"), (2, "records.gz"), (5, "lines.z"), (6, "lines.gz"))
+        ],
         "saved_model": lambda: [*converted(scratch), *files(DIGITS, "model/saved_model.pb")],
         "stablehlo": lambda: files(DATA / "jax", "*/*.jax") + files(DATA / "jax", "*/*.mlirbc"),
         "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],

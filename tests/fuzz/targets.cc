@@ -14,6 +14,8 @@
 #include "format/media/npy.h"
 #include "format/media/wav.h"
 #include "format/proto/example.h"
+#include "format/records/tfrecord.h"
+#include "support/riegeli.h"
 
 namespace fuzz {
 namespace {
@@ -53,6 +55,23 @@ void SavedModel(std::string_view bytes) {
   if (!fs::exists(folder / "variables"))
     fs::copy("examples/digits/model/variables", folder / "variables");
   LoadAndRun(folder);
+}
+
+// Few bytes would pass the checksums. So the first is a count, and the others are a chunk's data.
+void ChunkedModel(std::string_view bytes) {
+  if (bytes.empty()) return;
+  std::string file = ab::EmptyRiegeliFile();
+  ab::AppendRiegeliChunk(file, 'r', static_cast<uint8_t>(bytes[0]), bytes.substr(1));
+  LoadAndRun(Written("chunked/saved_model.cpb", bytes[0] == 0 ? bytes.substr(1) : file));
+}
+
+// As a data set reads a file. The first byte chooses the compression, and lines or records.
+void RecordStream(std::string_view bytes) {
+  ab::InputStream stream(ab::Path::OfHost(Written("stream", bytes.substr(!bytes.empty()))),
+                         static_cast<ab::Compression>(bytes.empty() ? 0 : (bytes[0] & 3) % 3));
+  const bool has_lines = !bytes.empty() && (bytes[0] & 4) != 0;
+  while (has_lines ? !stream.ReadThrough('\n').empty() : ab::ReadTfRecord(stream).has_value()) {
+  }
 }
 
 // The bytes are the index or a V1 file, and also each shard.
@@ -142,6 +161,7 @@ const std::map<std::string, Target>& Targets() {
   static const std::map<std::string, Target> targets = {
       {"cache", CacheEntry},
       {"checkpoint", Checkpoint},
+      {"chunked", ChunkedModel},
       {"csv",
        [](std::string_view bytes) {
          ReadRows(bytes.find_first_of("[{") == 0 ? "rows.jsonl" : "rows.csv", bytes);
@@ -152,6 +172,7 @@ const std::map<std::string, Target>& Targets() {
       {"media", MediaStream},
       {"npy", [](std::string_view bytes) { ReadRows("rows.npy", bytes); }},
       {"ops", AnyOp},
+      {"records", RecordStream},
       {"saved_model", SavedModel},
       {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
       {"tflite", [](std::string_view bytes) { LoadAndRun(Written("model.tflite", bytes)); }},

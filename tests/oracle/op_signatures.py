@@ -9,7 +9,7 @@ import os
 import sys
 
 from tensorflow.core.framework import op_def_pb2
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import op_def_registry, tensor_util
 
 
 class Buffer(ctypes.Structure):
@@ -33,6 +33,8 @@ def describe(op):
             facts[f"{kind} {index}"] = (a.name, *types)
     for attr in op.attr:
         default = str(attr.default_value) if attr.HasField("default_value") else None
+        if default and attr.type == "tensor":  # It has more than one encoding.
+            default = str(tensor_util.MakeNdarray(attr.default_value.tensor))
         choices = sorted(attr.allowed_values.list.s)
         facts[f"attribute {attr.name}"] = (attr.type, default, attr.minimum, choices)
     return facts

@@ -87,6 +87,8 @@ Term operator-(const Argument& a, const Argument& b) { return Apply("Sub", {a, b
 Term operator*(const Argument& a, const Argument& b) { return Apply("Mul", {a, b}); }
 Term operator/(const Argument& a, const Argument& b) { return Apply("RealDiv", {a, b}); }
 
+FunctionName FunctionOf(const Terms& inputs, const Body& body) { return Trace(inputs, body).name; }
+
 Terms CallOf(const Terms& inputs, const Body& body) {
   const Traced f = Trace(inputs, body);
   return ApplyToAll("StatefulPartitionedCall", {}, inputs, {{"f", f.name}, {"Tout", f.types}});

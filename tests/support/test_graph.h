@@ -48,6 +48,9 @@ Term operator/(const Argument& a, const Argument& b);
 
 using Body = std::function<Terms(const Terms&)>;
 
+// Adds a function, whose arguments have the types of `inputs`, to their graph.
+FunctionName FunctionOf(const Terms& inputs, const Body& body);
+
 // Control flow over functions. `body` and the branches see only the tensors that they are given.
 Terms CallOf(const Terms& inputs, const Body& body);
 Terms If(Term condition, const Terms& inputs, const Body& then, const Body& otherwise);

@@ -1,12 +1,12 @@
 // Random ops whose every run goes on where the last one stopped.
 #include <atomic>
 #include <numeric>
-#include <random>
 
 #include "base/memory.h"
 #include "framework/op.h"
 #include "framework/resources.h"
 #include "ops/random/distributions.h"
+#include "ops/random/seeds.h"
 
 namespace ab {
 namespace {
@@ -16,9 +16,8 @@ class Generator : public Resource {
  public:
   static constexpr std::string_view kKind = "random generator";
 
-  // Two zeros ask for a stream that differs every time.
   Generator(uint64_t seed, uint64_t seed2)
-      : seeded_(seed != 0 || seed2 != 0), start_(seeded_ ? Philox{seed, 0, seed2} : Unseeded()) {}
+      : seeded_(seed != 0 || seed2 != 0), start_(StreamOfSeeds(seed, seed2)) {}
 
   Philox Reserve(uint64_t blocks) { return start_.Skipped(used_.fetch_add(blocks)); }
 
@@ -33,11 +32,6 @@ class Generator : public Resource {
   }
 
  private:
-  static Philox Unseeded() {
-    std::random_device entropy;
-    return {JoinWords(entropy(), entropy()), 0, JoinWords(entropy(), entropy())};
-  }
-
   bool seeded_;
   Philox start_;
   std::atomic<uint64_t> used_{0};

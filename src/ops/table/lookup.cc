@@ -1,34 +1,16 @@
-// Ops on lookup tables. Each has two forms: TF1's, whose handle is a reference to a string, and V2,
-// whose handle is a resource. At run time both are resources.
-#include "framework/op.h"
+// Ops on lookup tables.
+#include "framework/handle_forms.h"
+#include "framework/shared_name.h"
 #include "ops/table/table.h"
 #include "ops/table/vocabulary.h"
 
 namespace ab {
 namespace {
 
-// Defines both forms, as `fill` describes them. "$" in `signature` stands for the handle's type.
-Op DefineBothForms(const std::string& name, const std::string& signature, Effect effect,
-                   FunctionRef<void(Op)> fill) {
-  const auto define = [&](std::string_view suffix, std::string_view handle) {
-    std::string text = signature;
-    text.replace(text.find('$'), 1, handle);
-    const Op op = Define(fmt::format("{}{}{}", name, suffix, text));
-    fill(op);
-    return op;
-  };
-  // TensorFlow calls an op stateful if it makes a table, or takes a resource.
-  const Op old_form = define("", "ref string").HasEffect(effect);
-  if (signature.starts_with("()")) old_form.Stateful(effect);
-  return define("V2", "resource").Stateful(effect);
-}
-
-// A table without a shared name belongs to its node, and an eager op has no node.
 std::string TableName(const OpInstance& instance) {
-  const std::string& shared_name = instance.attrs.GetString("shared_name");
-  if (!shared_name.empty()) return shared_name;
-  if (instance.name.empty()) return std::string(Resources::kAnonymous);
-  return instance.attrs.GetBool("use_node_name_sharing") ? instance.name : "_" + instance.name;
+  const bool shares_by_node = instance.attrs.GetBool("use_node_name_sharing") &&
+                              instance.attrs.GetString("shared_name").empty();
+  return shares_by_node && !instance.name.empty() ? instance.name : SharedNameOf(instance);
 }
 
 Kernel PrepareHandle(const Site& site, bool is_mutable, const Shape& value_shape) {

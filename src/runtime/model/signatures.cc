@@ -36,7 +36,7 @@ std::vector<Port> PortsOf(const Graph& graph, const std::map<std::string, Tensor
   return ports;
 }
 
-// Of the ops that we lack, those that a training graph runs for their effects.
+// The ops that a training graph runs for their effects, whether or not we have them.
 bool IsUpkeep(std::string_view op) {
   constexpr std::string_view kStarts[] = {
       "QueueEnqueue", "QueueClose",    "QueueSize",          "Apply",
@@ -50,7 +50,7 @@ bool IsUpkeep(std::string_view op) {
 bool IsResult(const Node& node) {
   const OpDef* op = node.instance->op;
   return node.consumers.empty() && node.control_outputs.empty() && !node.inputs.empty() &&
-         (op == nullptr ? !IsUpkeep(node.op_name) : op->effect != Effect::kReplacesVariable);
+         !IsUpkeep(node.op_name) && (op == nullptr || op->effect != Effect::kReplacesVariable);
 }
 
 }  // namespace
