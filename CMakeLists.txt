@@ -33,6 +33,8 @@ target_include_directories(anabranch_objects SYSTEM PUBLIC ${PROJECT_BINARY_DIR}
 target_link_libraries(anabranch_objects PUBLIC anabranch_options anabranch_dependencies)
 target_link_options(anabranch_objects INTERFACE ${anabranch_checked_new})
 set_property(SOURCE src/capi/common/version.cc PROPERTY COMPILE_DEFINITIONS AB_VERSION="${PROJECT_VERSION}")
+# HighwayHash's portable form writes its 64-bit lanes through a pointer to 32-bit ones.
+set_property(SOURCE src/format/records/riegeli.cc PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
 
 add_library(tensorflow SHARED)
 add_library(anabranch::tensorflow ALIAS tensorflow)

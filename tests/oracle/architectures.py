@@ -1,4 +1,4 @@
-"""Exports architectures with small random weights, and compares: architectures.py GROUP [PATTERN...]
+"""Exports models with small random weights, and compares: architectures.py GROUP [PATTERN...]
 
 It needs TensorFlow, in any version, and build/python. The groups are `layers` and `applications`,
 which need Keras 3, `hub`, which needs KerasHub, and `transformers`, which needs that and tf-keras.

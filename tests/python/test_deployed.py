@@ -1,4 +1,4 @@
-"""tf.data, queues, summaries and TF1's quantized nodes, against results recorded from TensorFlow."""
+"""tf.data, queues, summaries and TF1's quantized nodes, against TensorFlow's recorded results."""
 
 import gzip
 import shutil

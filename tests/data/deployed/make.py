@@ -1,8 +1,8 @@
-"""Writes graphs with tf.data, queues, summaries and TF1's quantized nodes, and TensorFlow's results.
+"""Writes graphs with tf.data, queues, summaries and TF1's quantized nodes, and their results.
 
 Run it with a Python that has TensorFlow 2.19. Case NAME has the nodes NAME_/0, NAME_/1 and so on,
-and takes this folder's path in `folder`. One that fails has its status code under NAME/error, and the
-number of its nodes under NAME/count.
+and takes this folder's path in `folder`. One that fails has its status code under NAME/error, and
+the number of its nodes under NAME/count.
 
 records.riegeli is from PyPI's array_record, whose ArrayRecordWriter(path, "group_size:2,brotli:6")
 was given b"first", b"" and b"x" * 100_000.
