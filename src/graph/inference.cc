@@ -70,6 +70,14 @@ std::vector<Fact> UnknownOutputs(const Node& node) {
   return facts;
 }
 
+// A form of an op that we lack, like a whole op that we lack, fails only the runs that need it.
+std::vector<Fact> OutputsByRule(const Node& node, std::span<const Fact* const> inputs) try {
+  return Infer(*node.instance, inputs).outputs;
+} catch (const Error& error) {
+  if (error.code() != Code::kUnimplemented) throw;
+  return UnknownOutputs(node);
+}
+
 std::vector<Fact> ApplyRule(const Node& node) {
   if (node.instance->op == nullptr || node.HasPlaceholders()) return UnknownOutputs(node);
   std::vector<Fact> inputs(node.inputs.size());
@@ -80,7 +88,7 @@ std::vector<Fact> ApplyRule(const Node& node) {
     inputs[i] = wants_reference ? source.node->facts[source.index] : Dereferenced(source);
     addresses[i] = &inputs[i];
   }
-  std::vector<Fact> outputs = Infer(*node.instance, addresses).outputs;
+  std::vector<Fact> outputs = OutputsByRule(node, addresses);
   if (!outputs.empty() && !outputs[0].shape.is_complete()) {
     const Shape sized = ShapeFromSizes(node);
     if (Compatible(outputs[0].shape, sized)) outputs[0].shape = Merge(outputs[0].shape, sized);

@@ -1,5 +1,6 @@
 #include "base/threads.h"
 #include "ops/conv/geometry.h"
+#include "support/test_graph.h"
 #include "support/testing.h"
 
 namespace ab {
@@ -188,6 +189,15 @@ TEST(MaxPoolV2, PoolsChannels) {
 TEST(AvgPool, LeavesPaddingOutOfTheAverage) {
   const Attrs attrs = Moving("SAME", 1, {{"ksize", Ints{1, 1, 1, 2}}, {"data_format", "NCHW"}});
   EXPECT_EQ(ToDoubles(RunOp("AvgPool", {Iota({1, 2, 1, 2})}, attrs)), (Doubles{0.5, 1, 2.5, 3}));
+}
+
+TEST(MaxPool, OfAFormThatWeLackFailsOnlyWhenItRuns) {
+  TestGraph g;
+  const Term pooled = g.Add("MaxPool", {RandomTensor({5, 5, 5, 5})},
+                            {{"ksize", Ints{1, 2, 3, 4}},
+                             {"strides", Ints{1, 1, 1, 1}},
+                             {"padding", std::string("VALID")}});
+  EXPECT_TRUE(Fails(Code::kUnimplemented, "to pool channels", [&] { g.Fetch(pooled); }));
 }
 
 }  // namespace
