@@ -170,7 +170,7 @@ void MultiplyQuantizedMatrices(Call& call) {
   const LevelRange b = RangeOfBytes(call, 1);
   const ExactProduct product(a, b);
   const auto matrix = [&](int operand, std::string_view transposes) {
-    const Tensor given = product.Operand(call, operand);
+    Tensor given = product.Operand(call, operand);
     if (!call.attrs().GetBool(transposes)) return given;
     return RunOnce("Transpose", {given, Tensor::Vector<int32_t>({1, 0})})[0];
   };
