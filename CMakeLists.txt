@@ -23,6 +23,7 @@ add_library(anabranch_objects OBJECT ${sources} ${schema_sources})
 anabranch_compile_by_folder(anabranch_objects)
 if(anabranch_thread_options)
   set(folders base tensor framework ops/list ops/random ops/state ops/table graph compiler
+    dataset ops/queue ops/summary
     runtime/plan runtime/session runtime/eager runtime/model parallel train capi/graph capi/eager capi/ab)
   list(TRANSFORM folders PREPEND src/)
   anabranch_watch_threads_in(anabranch_objects ${folders})
@@ -32,6 +33,8 @@ target_include_directories(anabranch_objects SYSTEM PUBLIC ${PROJECT_BINARY_DIR}
 target_link_libraries(anabranch_objects PUBLIC anabranch_options anabranch_dependencies)
 target_link_options(anabranch_objects INTERFACE ${anabranch_checked_new})
 set_property(SOURCE src/capi/common/version.cc PROPERTY COMPILE_DEFINITIONS AB_VERSION="${PROJECT_VERSION}")
+# HighwayHash's portable form writes its 64-bit lanes through a pointer to 32-bit ones.
+set_property(SOURCE src/format/records/riegeli.cc PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
 
 add_library(tensorflow SHARED)
 add_library(anabranch::tensorflow ALIAS tensorflow)

@@ -1,27 +1,10 @@
-// Ops on lookup tables. Each has two forms: TF1's, whose handle is a reference to a string, and V2,
-// whose handle is a resource. At run time both are resources.
-#include "framework/op.h"
+// Ops on lookup tables.
+#include "framework/handle_forms.h"
 #include "ops/table/table.h"
 #include "ops/table/vocabulary.h"
 
 namespace ab {
 namespace {
-
-// Defines both forms, as `fill` describes them. "$" in `signature` stands for the handle's type.
-Op DefineBothForms(const std::string& name, const std::string& signature, Effect effect,
-                   FunctionRef<void(Op)> fill) {
-  const auto define = [&](std::string_view suffix, std::string_view handle) {
-    std::string text = signature;
-    text.replace(text.find('$'), 1, handle);
-    const Op op = Define(fmt::format("{}{}{}", name, suffix, text));
-    fill(op);
-    return op;
-  };
-  // TensorFlow calls an op stateful if it makes a table, or takes a resource.
-  const Op old_form = define("", "ref string").HasEffect(effect);
-  if (signature.starts_with("()")) old_form.Stateful(effect);
-  return define("V2", "resource").Stateful(effect);
-}
 
 Table::Type TableTypeOf(const Attrs& attrs, bool is_mutable, const Shape& value_shape) {
   Table::Type type = {attrs.GetType("key_dtype"), attrs.GetType("value_dtype"), value_shape,
@@ -37,7 +20,7 @@ Kernel PrepareHandle(const Site& site, bool is_mutable, const Shape& value_shape
   const Attrs& attrs = site.attrs();
   return [type = TableTypeOf(attrs, is_mutable, value_shape),
           container = attrs.GetString("container"),
-          name = SharedNameOf(site.instance())](Call& call) {
+          name = SharedOrNodeNameOf(site.instance())](Call& call) {
     std::shared_ptr<Table> table =
         call.environment().resources->FindOrCreate<Table>(container, name, [&] {
           return std::make_shared<Table>(name == Resources::kAnonymous ? "anonymous" : name, type);

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "framework/shared_name.h"
+
 namespace ab {
 namespace {
 
@@ -190,11 +192,10 @@ void Table::RequireMutable() const {
 }
 
 // A resource without a shared name belongs to its node, and an eager op has no node.
-std::string SharedNameOf(const OpInstance& instance) {
-  const std::string& shared_name = instance.attrs.GetString("shared_name");
-  if (!shared_name.empty()) return shared_name;
-  if (instance.name.empty()) return std::string(Resources::kAnonymous);
-  return instance.attrs.GetBool("use_node_name_sharing") ? instance.name : "_" + instance.name;
+std::string SharedOrNodeNameOf(const OpInstance& instance) {
+  const bool shares_by_node = instance.attrs.GetBool("use_node_name_sharing") &&
+                              instance.attrs.GetString("shared_name").empty();
+  return shares_by_node && !instance.name.empty() ? instance.name : SharedNameOf(instance);
 }
 
 }  // namespace ab

@@ -99,6 +99,6 @@ class Table final : public Resource {
 };
 
 // The name of the resource that an op with `shared_name` and `use_node_name_sharing` makes.
-std::string SharedNameOf(const OpInstance& instance);
+std::string SharedOrNodeNameOf(const OpInstance& instance);
 
 }  // namespace ab

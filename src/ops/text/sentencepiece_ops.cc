@@ -23,7 +23,7 @@ const Op kSentencepieceOp =
               0, Tensor::OfObject(
                      DType::kResource,
                      call.environment().resources->FindOrCreate<SentencePiece>(
-                         attrs.GetString("container"), SharedNameOf(call.instance()), load)));
+                         attrs.GetString("container"), SharedOrNodeNameOf(call.instance()), load)));
         });
 
 const SentencePiece& SentencePieceOf(const Call& call) {
