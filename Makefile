@@ -41,7 +41,7 @@ configure-modules: configure build/venv/requirements.txt
 
 # Everything that is tested: the modules, and the Python package in build/python.
 configure-all: configure-modules
-	@tools/install-packages graphviz iproute2 time
+	@tools/install-packages curl graphviz iproute2 time
 	@grep -q _native build/build.ninja || \
 	  cmake -S . -B build -DANABRANCH_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(python)
 
@@ -76,9 +76,10 @@ test-address: configure-all build
 THREAD_TESTS := api_test base_test dataset_test ops_queue_test runtime_test stress_test
 test-thread: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/thread-sanitizer.supp
 test-thread: configure-all
-	cmake -S . -B build-thread -G Ninja -DANABRANCH_SANITIZE=thread
-	$(call compile,build-thread) --target $(THREAD_TESTS)
-	$(call check,build-thread) --tests-regex '^($(subst $() ,|,$(THREAD_TESTS)))$$'
+	cmake -S . -B build-thread -G Ninja -DANABRANCH_SANITIZE=thread \
+	  -DPython_EXECUTABLE=$(CURDIR)/$(python)
+	$(call compile,build-thread) --target anabranch $(THREAD_TESTS)
+	$(call check,build-thread) --tests-regex '^(serve_test|$(subst $() ,|,$(THREAD_TESTS)))$$'
 
 test-aarch64: configure
 	@tools/install-packages g++-aarch64-linux-gnu qemu-user
@@ -93,7 +94,7 @@ stress: configure
 	STRESS=1 build/tests/stress_test $(if $(ONLY),--gtest_filter='$(ONLY).*')
 
 # FUZZ names some fuzzers, each perhaps with its seconds: FUZZ='ops=60 csv'.
-fuzz: build build/venv/requirements.txt
+fuzz: modules
 	@tools/install-packages clang-16 libclang-rt-16-dev llvm-16
 	CC=clang-16 CXX=clang++-16 cmake -S . -B build-fuzz -G Ninja \
 	  -DANABRANCH_SANITIZE=address,undefined,fuzzer-no-link
@@ -107,6 +108,8 @@ lint: configure-all
 	$(python) -m ruff format --check
 	$(python) -m mypy
 	$(python) tools/check_layers.py
+	build/venv/bin/hadolint packaging/server/Dockerfile
+	build/venv/bin/kubernetes-validate --strict packaging/server/kubernetes.yaml
 	$(call compile,build)
 	$(python) tools/tidy.py build
 
@@ -127,6 +130,8 @@ conformance: build build/venv/requirements.txt
 	$(call run,run_ops) --mode graph
 	$(call run,run_models)
 	$(call run,run_models) --models $(CONFORMANCE)/xla
+	$(call run,run_models) --models $(CONFORMANCE)/text
+	$(python) -B $(CONFORMANCE)/run_files.py --cli build/bin/anabranch
 	VIRTUAL_ENV=$(CURDIR)/build/venv ANABRANCH_PJRT_PLUGIN=xla-cpu-pjrt,cpu_device_count=4 \
 	  $(python) -B tests/pjrt/conformance.py build $(CONFORMANCE)
 

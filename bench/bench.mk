@@ -18,6 +18,7 @@ bench_driver := $(BENCH_CACHE)/driver
 .PHONY: bench
 bench: configure-all build $(bench_driver) $(BENCH_CACHE)/peers/requirements.txt \
        $(BENCH_CACHE)/peers/requirements-jax.txt $(BENCH_TENSORFLOW)/lib/libtensorflow.so
+	@tools/install-packages nghttp2-client
 	$(call compile,build) --target bench_compiling bench_train bench_all_reduce _native
 	ORT_DISABLE_TELEMETRY=1 PYTHONPATH=bench $(bench_python) -B -m compare \
 	  --cache $(BENCH_CACHE) --library $(BENCH_LIBRARY) --cli $(BENCH_CLI) \

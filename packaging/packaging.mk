@@ -9,17 +9,18 @@ install: build
 	cmake --install build --strip --prefix "$(PREFIX)" --component modules
 	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" -eq 0 ]; then ldconfig; fi
 
-archive: build
+archive: modules
 	tools/install-packages patchelf
 	packaging/make-archive
+	packaging/make-archive server
 
-deb: build
+deb: modules
 	tools/install-packages dpkg-dev file
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 test-packages: archive deb
-	tools/install-packages git pkgconf python3
-	tests/package/run.sh install archive deb
+	tools/install-packages git curl pkgconf python3
+	tests/package/run.sh install archive server_archive deb
 
 # auditwheel adds the libraries that are not on every Linux. Python would call the compiler by
 # another name than CMake does, and so miss its cache.

@@ -45,7 +45,7 @@ foreach(folder ${folders})
 endforeach()
 
 target_link_libraries(lite_test PRIVATE tensorflowlite_c)
-target_link_libraries(fuzz_test PRIVATE anabranch_commands anabranch_lite)
+target_link_libraries(fuzz_test PRIVATE anabranch_commands anabranch_lite anabranch_protocol)
 # These hold the library's code, so they look for modules beside themselves.
 foreach(module libanabranch_media.so libanabranch_unicode.so)
   file(CREATE_LINK ../lib/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
@@ -61,11 +61,13 @@ if(ANABRANCH_SANITIZE MATCHES "fuzzer")
         -Qunused-arguments -march=native -DHWY_COMPILE_ONLY_STATIC -fno-sanitize=undefined,fuzzer-no-link)
     endif()
   endforeach()
-  add_executable(fuzzer fuzz/libfuzzer/main.cc fuzz/any_op.cc fuzz/targets.cc fuzz/tokenizers.cc)
+  add_executable(fuzzer fuzz/libfuzzer/main.cc fuzz/any_op.cc fuzz/requests.cc fuzz/targets.cc
+    fuzz/tokenizers.cc)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(fuzzer anabranch_unicode)
   target_include_directories(fuzzer PRIVATE .)
-  target_link_libraries(fuzzer PRIVATE anabranch_commands anabranch_lite anabranch_objects -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE
+    anabranch_commands anabranch_lite anabranch_protocol anabranch_objects -fsanitize=fuzzer)
 endif()
 
 add_library(odd_plugin MODULE plugins/odd.cc)
@@ -136,6 +138,12 @@ if(ANABRANCH_PYTHON)
       ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider tests/files)
   add_test(NAME fuzz_seeds WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${Python_EXECUTABLE} -B tests/fuzz/run.py ${PROJECT_BINARY_DIR} --seeds)
+endif()
+
+if(TARGET anabranch_server AND Python_EXECUTABLE)
+  add_test(NAME serve_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> SANITIZE=${ANABRANCH_SANITIZE}
+      ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider tests/serve)
 endif()
 
 # If this fails, run `make docs`.

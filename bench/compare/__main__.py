@@ -14,6 +14,7 @@ from compare.machine import machine
 from compare.models import MODELS
 from compare.narrow import precision, quantized
 from compare.report import publish
+from compare.server import overload, server, versions
 from compare.serving import compiling, eager, idle, scaling, shapes
 from compare.setting import Setting
 from compare.startup import graph_size, sharing, startup
@@ -44,6 +45,9 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         compiling,
         graph_size,
         idle,
+        server,
+        versions,
+        overload,
         training,
         transfer,
         cluster,

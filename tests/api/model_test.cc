@@ -196,5 +196,19 @@ TEST(Replicated, RefusesWhatDoesNotFollowTheRows) {
   }));
 }
 
+TEST(Model, TellsAServerWhatItsSignaturesDo) {
+  const Model model("tests/data/serve/model");
+  EXPECT_STREQ(AB_SignatureMethodName(model.signature().get()), "tensorflow/serving/predict");
+  EXPECT_FALSE(detail::Call(AB_SignatureChangesState, model.signature().get()));
+  EXPECT_TRUE(detail::Call(AB_SignatureChangesState, model.signature("count").get()));
+}
+
+TEST(Model, TakesOtherShapesThanItsSignaturesOnRequest) {
+  const std::string path = "tests/data/serve/model";
+  const NamedTensors pair = {{"x", Vector({1, 2})}};
+  EXPECT_TRUE(Fails(TF_INVALID_ARGUMENT, "'x'", [&] { Model(path).signature().Run(pair); }));
+  EXPECT_EQ(Model(path, {.takes_any_shapes = true}).signature().Run(pair).at("y"), Vector({2, 4}));
+}
+
 }  // namespace
 }  // namespace anabranch

@@ -4,7 +4,9 @@ Corpora, logs and the inputs that fail stay in BUILD_FOLDER/fuzz. With --seeds i
 targets, it only runs each seed once, which any build can.
 """
 
+import gzip
 import io
+import json
 import os
 import re
 import struct
@@ -38,6 +40,8 @@ READERS = [
     "cache",
     "chunked",
     "records",
+    "rest",
+    "grpc",
 ]
 SEEDING = threading.Lock()  # Two targets share the converted models.
 
@@ -118,6 +122,46 @@ def chunked():
     return bytes([len(records), 0, len(records), *map(len, records)]) + b"".join(records)
 
 
+def rest_requests():
+    inputs = {
+        "serving_default": [[1, 2.5e3, float("nan")]],
+        "pair": [{"a": 1, "b": [1, 2]}],
+        "text": ["a\n\u00e9", {"b64": "/wA="}],
+        "bool": [True],
+        "float16": [[], []],
+        "uint64": [1],
+    }
+    for name, value in inputs.items():
+        for key in ("instances", "inputs"):
+            yield b"\0" + json.dumps({"signature_name": name, key: value}).encode()
+    for method, name in enumerate(("classify", "regress"), 1):
+        body = {"signature_name": name, "context": {"shift": 1}, "examples": [{"x": [1.5], "s": ""}]}
+        yield bytes([method]) + json.dumps(body).encode()
+    yield b"\x81" + gzip.compress(b'{"inputs": [[1, 2, 3]]}')
+
+
+def grpc_requests():
+    def spec(signature):
+        return field(1, field(1, b"model") + field(3, signature))
+
+    shape = field(2, field(2, b"\x08\2"))
+    tensors = {
+        b"float32": b"\x08\1" + field(5, bytes(8)),
+        b"float64": b"\x08\2" + field(4, bytes(16)),
+        b"int32": b"\x08\3" + field(7, b"\1"),
+        b"text": b"\x08\7" + field(8, b"a"),
+        b"bool": b"\x08\x0a" + field(11, b"\1\0"),
+    }
+    for name, tensor in tensors.items():
+        yield b"\0" + spec(name) + field(2, field(1, b"x") + field(2, tensor + shape))
+    one = field(1, field(1, field(1, b"x") + field(2, field(2, field(1, bytes(4))))))
+    yield b"\1" + spec(b"classify") + field(2, field(1, field(1, one)))
+    examples = field(2, field(2, field(1, one) + field(2, example())))
+    yield b"\2" + spec(b"regress") + examples
+    yield b"\3" + field(1, spec(b"regress") + field(2, b"tensorflow/serving/regress")) + examples
+    yield b"\4" + spec(b"") + field(2, b"signature_def")
+
+
 def seeds(target, scratch):
     array = np.arange(6).reshape(3, 2)
     arrays = [array, array.astype(">f4", "F"), array[:, 0].astype("U3"), array[:, 0] > 0]
@@ -145,6 +189,7 @@ def seeds(target, scratch):
         ],
         "example": lambda: [example()],
         "graph": lambda: [inner(inner(model, 2), 2) for model in converted(scratch)],
+        "grpc": grpc_requests,
         "image": lambda: [bitmap, gif],
         "media": lambda: [(written(sound) + bitmap + jpeg + png) + bytes(i) for i in range(2)],
         "npy": lambda: [
@@ -158,6 +203,7 @@ def seeds(target, scratch):
             bytes([kind]) + (DATA / "deployed" / name).read_bytes()
             for kind, name in ((0, "records"), (2, "records.gz"), (5, "lines.z"), (6, "lines.gz"))
         ],
+        "rest": rest_requests,
         "saved_model": lambda: [*converted(scratch), *files(DIGITS, "model/saved_model.pb")],
         "stablehlo": lambda: files(DATA / "jax", "*/*.jax") + files(DATA / "jax", "*/*.mlirbc"),
         "tfrecord": lambda: [example(name) for name in (b"x", b"age", b"name", b"pixels", b"text")],

@@ -115,7 +115,6 @@ void ReadRows(const std::string& name, std::string_view bytes) {
   while (NextGood(*source, 3, options)) continue;
 }
 
-// The bytes are a record, since no mutation would get past the checksums.
 void TfliteInterpreter(std::string_view bytes) {
   TfLiteModel* model = TfLiteModelCreate(bytes.data(), bytes.size());
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, nullptr);
@@ -124,6 +123,7 @@ void TfliteInterpreter(std::string_view bytes) {
   TfLiteInterpreterDelete(interpreter);
 }
 
+// The bytes are a record, since no mutation would get past the checksums.
 void TfRecord(std::string_view bytes) {
   const auto checked = [](std::string_view part) {
     const uint32_t masked = std::rotr(AB_Crc32c(part.data(), part.size()), 15) + 0xa282ead8;
@@ -184,11 +184,13 @@ const std::map<std::string, Target>& Targets() {
        }},
       {"example", Example},
       {"graph", [](std::string_view bytes) { LoadAndRun(Written("graph.pb", bytes)); }},
+      {"grpc", GrpcRequest},
       {"image", Image},
       {"media", MediaStream},
       {"npy", [](std::string_view bytes) { ReadRows("rows.npy", bytes); }},
       {"ops", AnyOp},
       {"records", RecordStream},
+      {"rest", RestRequest},
       {"saved_model", SavedModel},
       {"stablehlo", [](std::string_view bytes) { LoadAndRun(Written("model.mlir", bytes)); }},
       {"tflite", Tflite},

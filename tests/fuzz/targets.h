@@ -20,4 +20,7 @@ void AnyOp(std::string_view bytes);
 // Reads the bytes as each kind of tokenizer's model, and uses it.
 void Tokenizers(std::string_view bytes);
 
+void RestRequest(std::string_view bytes);
+void GrpcRequest(std::string_view bytes);
+
 }  // namespace fuzz

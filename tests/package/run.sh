@@ -40,6 +40,29 @@ check_tree() {
   check_project find_package -DCMAKE_PREFIX_PATH="$1"
 }
 
+# check_server PREFIX: it answers, and ends well.
+check_server() {
+  "$1/bin/tensorflow_model_server" --version | grep -q ModelServer || fail "No tensorflow_model_server"
+  coproc server { exec "$1/bin/anabranch" serve "$root/examples/digits/model" --port 0; }
+  local pid=$server_PID reply
+  reply=$(bash -c "$(grep -m1 curl <&"${server[0]}")" 2>&1) || true
+  kill "$pid" && wait "$pid"
+  [[ $reply == *outputs* ]] || fail "The server said: $reply"
+}
+
+check_server_archive() {
+  tar -xzf "$root/build/packages/anabranch-server-$version-linux-$(uname -m).tar.gz"
+  check_self_contained "$PWD"
+  check_server "$PWD"
+}
+
+check_self_contained() {
+  local outside
+  outside=$(ldd "$1"/bin/* "$1"/lib/*.so* | grep '=>' | grep -vF "=> $1/" |
+    grep -vE '^\s(libc|libm|libstdc\+\+|libgcc_s)\.so' || true)
+  [[ -z $outside ]] || fail "The archive needs more from the system: $outside"
+}
+
 check_install() {
   quietly cmake --install "$root/build" --prefix "$PWD/first"
   mv first moved
@@ -52,10 +75,8 @@ check_archive() {
   tar -xzf "$root/build/packages/anabranch-$version-linux-$(uname -m).tar.gz" -C tree
   check_tree "$PWD/tree"
 
-  local outside bytes
-  outside=$(ldd tree/bin/* tree/lib/*.so* | grep '=>' | grep -vF "=> $PWD/tree/" |
-    grep -vE '^\s(libc|libm|libstdc\+\+|libgcc_s)\.so' || true)
-  [[ -z $outside ]] || fail "The archive needs more from the system: $outside"
+  check_self_contained "$PWD/tree"
+  local bytes
   ! ls tree/lib | grep -vE '^(libtensorflow|libanabranch|cmake$|pkgconfig$)' ||
     fail "Those libraries have no private name"
   ! grep -F .symtab <(readelf --sections tree/bin/* tree/lib/*.so*) || fail "Not stripped"
@@ -76,6 +97,7 @@ check_deb() {
   [[ $(dpkg-deb --field "$deb" Depends) == *libprotobuf* ]] || fail "Dependencies are missing"
   dpkg-deb --extract "$deb" tree
   check_tree "$PWD/tree/usr"
+  check_server "$PWD/tree/usr"
 }
 
 check_fetch_content() {
@@ -84,7 +106,7 @@ check_fetch_content() {
   [[ ! -e installed ]] || fail "As a subproject, Anabranch installed files"
 }
 
-(($#)) || set -- install archive deb fetch_content
+(($#)) || set -- install archive server_archive deb fetch_content
 for check in "$@"; do
   echo "== $check"
   mkdir "$scratch/$check"
