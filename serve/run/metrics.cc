@@ -48,7 +48,7 @@ Metrics::Metrics(const Load& load)
                        .Add({})) {}
 
 void Metrics::CountRequest(const Request& request, TF_Code code) {
-  const std::string& status = api::StatusProto::Code_Name(code);
+  const std::string& status = api::StatusProto::Code_Name(static_cast<int>(code));
   requests_.Add({{"model_name", request.model}, {"status", status}}).Increment();
   if (code != TF_OK) return;
   Observe(

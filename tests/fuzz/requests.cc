@@ -1,4 +1,5 @@
-// The server's decoders. The first byte chooses the method, and what they accept is run and encoded.
+// The server's decoders. The first byte chooses the method, and what they accept is run and
+// encoded.
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <chrono>
@@ -14,8 +15,7 @@ namespace serve = anabranch::serve;
 
 serve::Decoding ForTheTestModel() {
   static const auto version = std::make_shared<const serve::Version>(
-      "model", 1, "tests/data/serve/model", serve::VersionOptions{.model = {.threads = 1}},
-      [] { return false; });
+      "model", 1, "tests/data/serve/model", serve::VersionOptions(), [] { return false; });
   return {[](const serve::api::ModelSpec&) { return version; }, 1 << 20};
 }
 
@@ -41,7 +41,8 @@ void GrpcRequest(std::string_view bytes) {
   google::protobuf::io::ArrayInputStream stream(bytes.data() + 1,
                                                 static_cast<int>(bytes.size() - 1));
   const auto methods = serve::PredictionMethods();
-  Answer(methods[static_cast<uint8_t>(bytes[0]) % methods.size()].decode(stream, ForTheTestModel()));
+  Answer(
+      methods[static_cast<uint8_t>(bytes[0]) % methods.size()].decode(stream, ForTheTestModel()));
 }
 
 }  // namespace fuzz

@@ -135,7 +135,11 @@ def rest_requests():
         for key in ("instances", "inputs"):
             yield b"\0" + json.dumps({"signature_name": name, key: value}).encode()
     for method, name in enumerate(("classify", "regress"), 1):
-        body = {"signature_name": name, "context": {"shift": 1}, "examples": [{"x": [1.5], "s": ""}]}
+        body = {
+            "signature_name": name,
+            "context": {"shift": 1},
+            "examples": [{"x": [1.5], "s": ""}],
+        }
         yield bytes([method]) + json.dumps(body).encode()
     yield b"\x81" + gzip.compress(b'{"inputs": [[1, 2, 3]]}')
 

@@ -55,7 +55,10 @@ def tensor(dtype, shape, **values):
 
 
 def prediction(signature="", name="model", spec=(), **inputs):
-    return {"model_spec": {"name": name, "signature_name": signature, **dict(spec)}, "inputs": inputs}
+    return {
+        "model_spec": {"name": name, "signature_name": signature, **dict(spec)},
+        "inputs": inputs,
+    }
 
 
 def spinning(steps):
@@ -133,7 +136,9 @@ class Server:
         """The status, and the body parsed if it is JSON."""
         data = json.dumps(body) if isinstance(body, dict) else body
         with contextlib.closing(self.connect()) as connection:
-            connection.request(verb or ("GET" if data is None else "POST"), path, data, dict(headers))
+            connection.request(
+                verb or ("GET" if data is None else "POST"), path, data, dict(headers)
+            )
             reply = connection.getresponse()
             text = reply.read().decode()
         is_json = text and reply.getheader("Content-Type") == "application/json"
@@ -170,7 +175,9 @@ class Server:
 
 def text_model(number, elements=1):
     """A saved_model.pbtxt whose y is x plus the number, which it has in so many elements."""
-    floats = "attr { key: 'T' value { type: DT_FLOAT } } attr { key: 'dtype' value { type: DT_FLOAT } }"
+    floats = (
+        "attr { key: 'T' value { type: DT_FLOAT } } attr { key: 'dtype' value { type: DT_FLOAT } }"
+    )
     value = f"dtype: DT_FLOAT tensor_shape {{ dim {{ size: {elements} }} }} float_val: {number}"
     port = "value { name: '%s:0' dtype: DT_FLOAT tensor_shape { dim { size: -1 } } }"
     return f"""meta_graphs {{

@@ -92,7 +92,11 @@ def test_outputs_can_be_chosen(server):
         (prediction(x=tensor("DT_FLOAT", [2**40] * 2)), Code.INVALID_ARGUMENT, "shape"),
         (prediction(x=tensor("DT_FLOAT", [1] * 33)), Code.INVALID_ARGUMENT, "32 dimensions"),
         (prediction(x=tensor("DT_FLOAT", [2**40])), Code.RESOURCE_EXHAUSTED, "too large"),
-        (prediction(x=tensor("DT_FLOAT", [3], tensor_content="AA==")), Code.INVALID_ARGUMENT, "'x'"),
+        (
+            prediction(x=tensor("DT_FLOAT", [3], tensor_content="AA==")),
+            Code.INVALID_ARGUMENT,
+            "'x'",
+        ),
     ],
 )
 def test_a_bad_request_is_named(server, request_, code, words):

@@ -67,7 +67,9 @@ def test_examples_are_classified_and_regressed(server):
     assert server.rest("classify", signature_name="classify", examples=examples) == {
         "results": [[["up", 1.5], ["down", -1.5]], [["up", 3], ["down", -3]]]
     }
-    reply = server.rest("regress", signature_name="regress", context={"shift": 5}, examples=examples)
+    reply = server.rest(
+        "regress", signature_name="regress", context={"shift": 5}, examples=examples
+    )
     assert reply == {"results": [13, 6]}
 
 
@@ -179,7 +181,8 @@ def test_a_client_that_asks_first_is_told_to_go_on(server):
 
 
 @pytest.mark.parametrize(
-    "model", ["tests/data/serve/model", "examples/digits/model", "tests/data/tflite/dynamic_range.tflite"]
+    "model",
+    ["tests/data/serve/model", "examples/digits/model", "tests/data/tflite/dynamic_range.tflite"],
 )
 def test_the_line_that_is_printed_works(serve, model):
     line = re.search(r"^  (curl .*)", serve(model=ROOT / model).log, re.MULTILINE)[1]

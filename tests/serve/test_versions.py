@@ -50,7 +50,11 @@ def test_the_latest_version_takes_over_and_can_be_taken_back(model_server, base)
 def test_a_server_is_live_before_it_is_ready(model_server, base):
     server = model_server()
     watch = server.call("Watch", {})
-    assert (server.http("/healthz")[0], server.http("/readyz")[0], next(watch).status) == (200, 503, 2)
+    assert (server.http("/healthz")[0], server.http("/readyz")[0], next(watch).status) == (
+        200,
+        503,
+        2,
+    )
     add_version(base, 1)
     assert (next(watch).status, server.http("/readyz")[0]) == (1, 200)
 
@@ -93,7 +97,8 @@ def test_a_label_follows_the_config_file(model_server, base, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "file", ["saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"]
+    "file",
+    ["saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"],
 )
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 20)])
 def test_a_half_copied_version_waits_until_it_is_whole(with_model, base, file, damage):

@@ -32,7 +32,9 @@ RECORDED = sorted(Path(os.environ.get("CONFORMANCE", "/nonexistent")).glob("mode
 EXAMPLE = {"features": {"feature": {"x": {"floatList": {"value": [1.5]}}}}}
 INPUT = {"exampleList": {"examples": [EXAMPLE]}}
 CLASSES = {
-    "classifications": [{"classes": [{"label": "up", "score": 1.5}, {"label": "down", "score": -1.5}]}]
+    "classifications": [
+        {"classes": [{"label": "up", "score": 1.5}, {"label": "down", "score": -1.5}]}
+    ]
 }
 VALUES = {"regressions": [{"value": 3}]}
 
@@ -85,7 +87,10 @@ def start(tmp_path):
     processes = []
 
     def run(model):
-        with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        with (
+            socket.create_server(("127.0.0.1", 0)) as a,
+            socket.create_server(("127.0.0.1", 0)) as b,
+        ):
             rest, rpc = a.getsockname()[1], b.getsockname()[1]
         base = tmp_path / str(len(processes))
         base.mkdir()
@@ -131,7 +136,9 @@ def with_grpcurl(server, method, _kind, request):
 
 def curl(server, path, body=None):
     data = [] if body is None else ["-d", json.dumps(body)]
-    return json.loads(subprocess.check_output(["curl", "-s", "--noproxy", "*", *data, server.url + path]))
+    return json.loads(
+        subprocess.check_output(["curl", "-s", "--noproxy", "*", *data, server.url + path])
+    )
 
 
 @pytest.mark.parametrize("call", [with_python, with_grpcurl])
@@ -186,7 +193,9 @@ def test_a_warm_up_file_that_tensorflow_wrote(start, tmp_path):
         for name, request in logs.items():
             log = ParseDict({name: {"request": request}}, prediction_log_pb2.PredictionLog())
             file.write(log.SerializeToString())
-    assert curl(start(model), ":predict", {"signature_name": "count", "inputs": 0}) == {"outputs": 11}
+    assert curl(start(model), ":predict", {"signature_name": "count", "inputs": 0}) == {
+        "outputs": 11
+    }
 
 
 def array(recorded):
