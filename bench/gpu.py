@@ -78,7 +78,7 @@ def main() -> None:
         ]
         for batch, mine, theirs in zip(BATCHES, *(map(float, side) for side in sides), strict=True):
             print(
-                f"| `{name}` | {batch} | {mine:.3f} | {theirs:.3f} | {theirs / mine:.2f}× |",
+                f"| `{name}` | {batch} | {mine:.3f} | {theirs:.3f} | {theirs / mine:.2f}x |",
                 flush=True,
             )
 

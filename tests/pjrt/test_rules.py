@@ -28,8 +28,8 @@ ZERO, ONE = np.int32(0), np.int32(1)
 UNARY = """Abs Neg Sign Exp Expm1 Tanh Sigmoid Sin Cos Floor Ceil Round Rint Erf Erfc Square Inv
     Reciprocal Relu Relu6 LeakyRelu Elu Selu Softsign Softplus Softmax LogSoftmax ZerosLike OnesLike
     BiasAddGrad"""
-BINARY = """Add AddV2 Sub Mul RealDiv Div Maximum Minimum Atan2 SquaredDifference FloorDiv FloorMod Mod
-    DivNoNan MulNoNan Equal NotEqual Less LessEqual Greater GreaterEqual BiasAdd"""
+BINARY = """Add AddV2 Sub Mul RealDiv Div Maximum Minimum Atan2 SquaredDifference FloorDiv
+    FloorMod Mod DivNoNan MulNoNan Equal NotEqual Less LessEqual Greater GreaterEqual BiasAdd"""
 GRADIENTS = "ReluGrad Relu6Grad LeakyReluGrad EluGrad SigmoidGrad TanhGrad SqrtGrad RsqrtGrad"
 ARITHMETIC = [
     *(case(op, X) for op in UNARY.split()),

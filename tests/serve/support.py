@@ -179,12 +179,13 @@ def text_model(number, elements=1):
         "attr { key: 'T' value { type: DT_FLOAT } } attr { key: 'dtype' value { type: DT_FLOAT } }"
     )
     value = f"dtype: DT_FLOAT tensor_shape {{ dim {{ size: {elements} }} }} float_val: {number}"
+    value = f"attr {{ key: 'value' value {{ tensor {{ {value} }} }} }}"
     port = "value { name: '%s:0' dtype: DT_FLOAT tensor_shape { dim { size: -1 } } }"
     return f"""meta_graphs {{
       meta_info_def {{ tags: 'serve' }}
       graph_def {{
         node {{ name: 'x' op: 'Placeholder' {floats} }}
-        node {{ name: 'n' op: 'Const' {floats} attr {{ key: 'value' value {{ tensor {{ {value} }} }} }} }}
+        node {{ name: 'n' op: 'Const' {floats} {value} }}
         node {{ name: 'y' op: 'AddV2' input: 'x' input: 'n' {floats} }}
       }}
       signature_def {{

@@ -94,7 +94,7 @@ TEST(RaggedVariants, HoldRowsThatCanBeStackedAgain) {
   EXPECT_TRUE(Equal(all[1], Longs({0, 2, 2, 3})));
   EXPECT_TRUE(Equal(all[2], Longs({0, 1, 3, 4})));
   EXPECT_TRUE(Equal(all[3], Vec({1, 2, 3, 4})));
-  EXPECT_TRUE(Fails(Code::kInvalidArgument, "with 0 levels", [&] { read(rows, 1); }));
+  EXPECT_TRUE(Fails(Code::kInvalidArgument, "has the ragged rank 1", [&] { read(rows, 1); }));
 }
 
 TEST(RaggedFillEmptyRows, GivesEachEmptyRowTheDefault) {
