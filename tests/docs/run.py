@@ -72,7 +72,7 @@ def script_of(page, scratch):
 
 
 def prepare(scratch, build):
-    for folder in ("examples", "include"):
+    for folder in ("examples", "include", "tests/data"):
         shutil.copytree(ROOT / folder, scratch / folder)
     (scratch / "build").symlink_to(build)
     (scratch / "tmp").mkdir()

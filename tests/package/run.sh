@@ -83,11 +83,12 @@ check_archive() {
   [[ -s tree/LICENSE ]] || fail "No licence"
   grep -q protobuf tree/THIRD_PARTY_LICENSES || fail "No licences of the bundled libraries"
 
-  bytes=$(du --bytes --summarize --exclude '*_icu*' --exclude '*_unicode.so' tree/lib | cut -f1)
-  echo "The archive's libraries take $bytes bytes without the module unicode"
+  bytes=$(ldd tree/lib/libtensorflowlite_c.so | grep -o "$PWD/tree/[^ ]*" |
+    xargs cat tree/lib/libtensorflowlite_c.so | wc --bytes)
+  echo "The libraries and all that they load at the start take $bytes bytes"
   ((bytes <= 20000000)) || fail "That is more than 20 MB"
-  bytes=$(cat tree/lib/*_icu* tree/lib/*_unicode.so | wc --bytes)
-  ((bytes <= 3000000)) || fail "The module unicode takes $bytes bytes, more than 3 MB"
+  bytes=$(($(du --bytes --summarize tree/lib | cut -f1) - bytes))
+  ((bytes <= 8000000)) || fail "The modules media and unicode take $bytes bytes, more than 8 MB"
 }
 
 # Unpacks the package rather than change the machine; apt says whether it could be installed.

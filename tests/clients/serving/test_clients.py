@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -130,8 +131,9 @@ def grpcurl(server, method, request):
     return json.loads(subprocess.check_output(words))
 
 
-def with_grpcurl(server, method, _kind, request):
-    return grpcurl(server, f"tensorflow.serving.{method}", request)
+def with_grpcurl(server, method, kind, request):
+    reply = getattr(sys.modules[kind.__module__], kind.__name__.replace("Request", "Response"))()
+    return MessageToDict(ParseDict(grpcurl(server, f"tensorflow.serving.{method}", request), reply))
 
 
 def curl(server, path, body=None):
