@@ -55,14 +55,22 @@ void Attend(const AttentionHead& head, float* out, int64_t stride) {
       out, stride);
 }
 
-void Attend(const AttentionHead& head, ScoreFunction score, float* out, int64_t stride) {
+void Attend(const AttentionHead& head, SomeRowsProduct score, float* out, int64_t stride) {
+  const PackedForNow value(head.value, head.query.rows);
+  const auto weigh = [&](const Matrix<float>& weights, const Destination& results) {
+    Gemm(weights, value.operand(), results);
+  };
+  Attend(head, score, weigh, out, stride);
+}
+
+void Attend(const AttentionHead& head, SomeRowsProduct score, SomeRowsProduct weigh, float* out,
+            int64_t stride) {
   // Scores that fit the L1 cache if there are few keys, but enough tiles to share each panel.
   constexpr int64_t kScoresAtOnce = 3 << 10;
   constexpr int64_t kFewestQueries = 4 * kTileRows;
   const int64_t queries = head.query.rows;
   const int64_t keys = head.key.rows;
   const int64_t blocks = CeilDiv(queries, std::max(kFewestQueries, kScoresAtOnce / keys));
-  const PackedForNow value(head.value, queries);
   const Scratch<float> scales(keys);
   std::ranges::fill(scales.span(), head.scale);
   const size_t block_size = std::min(queries, RoundUp(CeilDiv(queries, blocks), kTileRows)) * keys;
@@ -89,7 +97,7 @@ void Attend(const AttentionHead& head, ScoreFunction score, float* out, int64_t 
           {scores.data(), keys, epilogue});
     if (is_gated) GateAndMask(head, rows, scores.data());
     Softmax(scores.data(), scores.data(), rows.size(), keys);
-    Gemm({scores.data(), rows.size(), keys}, value.operand(), {out + rows.begin * stride, stride});
+    weigh({scores.data(), rows.size(), keys}, {out + rows.begin * stride, stride});
   }
 }
 

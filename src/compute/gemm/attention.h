@@ -22,8 +22,11 @@ struct AttentionHead {
 // cache by taking a few queries at a time. There is at least one key.
 void Attend(const AttentionHead& head, float* out, int64_t stride);
 
-// The same, where `score` multiplies some of the queries by all the keys.
-using ScoreFunction = FunctionRef<void(const Matrix<float>& queries, const Destination& scores)>;
-void Attend(const AttentionHead& head, ScoreFunction score, float* out, int64_t stride);
+// The same, where `score` multiplies some of the queries by all the keys, and `weigh` multiplies
+// their dense weights by the values.
+using SomeRowsProduct = FunctionRef<void(const Matrix<float>& rows, const Destination& results)>;
+void Attend(const AttentionHead& head, SomeRowsProduct score, float* out, int64_t stride);
+void Attend(const AttentionHead& head, SomeRowsProduct score, SomeRowsProduct weigh, float* out,
+            int64_t stride);
 
 }  // namespace ab::compute

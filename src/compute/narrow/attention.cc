@@ -43,7 +43,16 @@ void AttendNarrow(const NarrowKernels& kernels, const AttentionHead& head, float
     ActiveGemmKernels().pack(queries, rows.data(), queries.columns);
     ConvolveNarrow({{queries.rows}, queries.columns, head.key.rows}, rows.data(), keys, {scores});
   };
-  Attend(head, score, out, stride);
+  const auto halves = NarrowKernelsFor(NarrowType::kBFloat16);
+  const ConvShape weighing{{1}, head.value.rows, head.value.columns};
+  if (halves.empty() || !CanConvolveNarrow(weighing) || head.value.columns == 0)
+    return Attend(head, score, out, stride);
+  const NarrowWeights values(*halves.front(), head.value);
+  const auto weigh = [&](const Matrix<float>& weights, const Destination& results) {
+    ConvolveNarrow({{weights.rows}, weights.columns, head.value.columns}, weights.data, values,
+                   {results});
+  };
+  Attend(head, score, weigh, out, stride);
 }
 
 }  // namespace ab::compute

@@ -1,5 +1,5 @@
-// Attention whose scores are a narrow product. Its weights stay floats: in a long sequence, the
-// many that a byte would round to zero can be most of the sum.
+// Attention whose scores are a narrow product. Its weights are bfloat16 or floats: in a long
+// sequence, the many that a byte would round to zero can be most of the sum.
 #pragma once
 
 #include "compute/gemm/attention.h"

@@ -24,7 +24,7 @@ HWY_INLINE void StoreSteps(int64_t count, const Rounding& rounding, uint8_t* out
   for (; i + 8 * kLanes <= count; i += 8 * kLanes) {
     std::array<Floats, 8> vectors{};
     InStep(vectors, [&](Floats, int v) HWY_ATTR { return steps(i + v * kLanes, kLanes); });
-    to_bytes.StorePairs(vectors, out + i, 2 * kLanes);
+    to_bytes.StoreRows<4>(vectors, out + i, 4 * kLanes);
   }
   for (; i < count; i += kLanes)
     to_bytes.Store(steps(i, std::min<int64_t>(kLanes, count - i)), out + i, count - i);
@@ -89,6 +89,73 @@ void Add(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out
   });
 }
 
+void LookUp(const uint8_t* in, int64_t count, const uint8_t* table, uint8_t* out) {
+  int64_t i = 0;
+#if HWY_TARGET == HWY_AVX3
+  const __m512i parts[] = {_mm512_loadu_si512(table), _mm512_loadu_si512(table + 64),
+                           _mm512_loadu_si512(table + 128), _mm512_loadu_si512(table + 192)};
+  // For the low byte of each 16 bits, the pair of entries that has its own, which comes first.
+  const auto entries = [&](__m512i x) HWY_ATTR {
+    const __m512i index = _mm512_srli_epi16(x, 1);
+    const __m512i pairs =
+        _mm512_mask_blend_epi16(_mm512_test_epi16_mask(x, _mm512_set1_epi16(0x80)),
+                                _mm512_permutex2var_epi16(parts[0], index, parts[1]),
+                                _mm512_permutex2var_epi16(parts[2], index, parts[3]));
+    return _mm512_mask_srli_epi16(pairs, _mm512_test_epi16_mask(x, _mm512_set1_epi16(1)), pairs, 8);
+  };
+  for (; i + 64 <= count; i += 64) {
+    const __m512i x = _mm512_loadu_si512(in + i);
+    const __m512i odd = _mm512_slli_epi16(entries(_mm512_srli_epi16(x, 8)), 8);
+    _mm512_storeu_si512(out + i, _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, entries(x), odd));
+  }
+#endif
+  HWY_UNROLL(8)
+  for (; i < count; ++i) out[i] = table[in[i]];
+}
+
+// Writes terms[peak - in[i]], and returns their sum.
+HWY_INLINE int64_t SumTerms(const uint8_t* in, int64_t count, uint8_t peak, const int32_t* terms,
+                            float* out) {
+  int64_t sum = 0;
+  int64_t i = 0;
+#if HWY_TARGET == HWY_AVX3
+  const hn::Repartition<int64_t, decltype(di)> dl;
+  auto sums = hn::Zero(dl);
+  for (; i + kLanes <= count; i += kLanes) {
+    const Words below = hn::Set(di, peak) - LoadBytes(in + i);
+    std::array<Words, 8> found{};
+    InStep(found, [&](Words, int part) HWY_ATTR {
+      return Words{_mm512_permutex2var_epi32(_mm512_loadu_si512(terms + 32L * part), below.raw,
+                                             _mm512_loadu_si512(terms + 32L * part + kLanes))};
+    });
+    const auto choose = [&](int bit, Words without, Words with) HWY_ATTR {
+      return hn::IfThenElse(hn::TestBit(below, hn::Set(di, bit)), with, without);
+    };
+    const auto of_four = [&](int first) HWY_ATTR {
+      return choose(64, choose(32, found[first], found[first + 1]),
+                    choose(32, found[first + 2], found[first + 3]));
+    };
+    const Words term = choose(128, of_four(0), of_four(4));
+    hn::StoreU(hn::ConvertTo(df, term), df, out + i);
+    const auto pairs = hn::BitCast(dl, term);
+    sums += hn::ShiftRight<32>(pairs) + hn::And(pairs, hn::Set(dl, 0xffffffff));
+  }
+  sum = hn::GetLane(hn::SumOfLanes(dl, sums));
+#endif
+  for (; i < count; ++i) {
+    sum += terms[peak - in[i]];
+    out[i] = static_cast<float>(terms[peak - in[i]]);
+  }
+  return sum;
+}
+
+void Normalize(const uint8_t* in, int64_t count, const int32_t* terms, float* out) {
+  uint8_t peak = 0;
+  for (int64_t i = 0; i < count; ++i) peak = std::max(peak, in[i]);
+  const Floats inverse = hn::Set(df, 1 / static_cast<float>(SumTerms(in, count, peak, terms, out)));
+  Transform(df, out, out, count, [&](Floats x) HWY_ATTR { return x * inverse; });
+}
+
 }  // namespace
 }  // namespace ab::compute::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -108,6 +175,19 @@ void FromBytes(Bytes bytes, int64_t count, float* out) { AB_DISPATCH(Widen)(byte
 
 void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out) {
   AB_DISPATCH(Add)(a, b, count, rounding, out);
+}
+
+void MapBytes(const uint8_t* in, int64_t count, const uint8_t* table, uint8_t* out) {
+  AB_DISPATCH(LookUp)(in, count, table, out);
+}
+
+ByteSoftmax::ByteSoftmax(double scale) {
+  for (int below = 0; below < kByteValues; ++below)
+    terms_[below] = static_cast<int32_t>(std::lround(0x1p30 * std::exp(-scale * below)));
+}
+
+void ByteSoftmax::OfRow(const uint8_t* in, int64_t count, float* out) const {
+  AB_DISPATCH(Normalize)(in, count, terms_.data(), out);
 }
 
 }  // namespace ab::compute

@@ -2,6 +2,7 @@
 // what gives or takes bytes has the same results on every instruction set.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "compute/simd/activation.h"
@@ -40,5 +41,20 @@ ByteGrid GridFor(const float* values, int64_t count, bool keeps_small);
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
 void FromBytes(Bytes bytes, int64_t count, float* out);
 void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out);
+
+inline constexpr int kByteValues = 256;
+
+// The table has an entry for each value of a byte.
+void MapBytes(const uint8_t* in, int64_t count, const uint8_t* table, uint8_t* out);
+
+// Its terms come from a table and are integers, so their sum is the same in any order.
+class ByteSoftmax {
+ public:
+  explicit ByteSoftmax(double scale);
+  void OfRow(const uint8_t* in, int64_t count, float* out) const;
+
+ private:
+  std::array<int32_t, kByteValues> terms_{};  // By the steps below the row's greatest.
+};
 
 }  // namespace ab::compute

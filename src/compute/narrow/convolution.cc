@@ -137,11 +137,13 @@ void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t 
       std::min(CeilDiv(rows, kTileRows),
                RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads, column_blocks)));
 
+  const bool is_in_place = images.window.is_identity() &&
+                           NarrowBlock::CanReadInPlace(weights, images.data, images.pixel_bytes);
   const ScopedThreadLimit limit(threads);
   ParallelTasks(row_blocks * column_blocks, [&](int64_t task) {
     const Range pixels = Part(rows, kTileRows, row_blocks, task % row_blocks);
-    NarrowBlock block(weights, pixels);
-    images.CopyWindows(pixels, row_bytes, block);
+    NarrowBlock block(weights, pixels, is_in_place ? images.data : nullptr);
+    if (!is_in_place) images.CopyWindows(pixels, row_bytes, block);
     block.Multiply(images.grids,
                    Part(columns, kernels.panel_width, column_blocks, task / row_blocks), out);
   });
@@ -228,7 +230,7 @@ bool CanConvolveNarrow(const ConvShape& shape) {
          depth > 0 && depth <= kMostDepth && shape.window.input_pixels() > 0;
 }
 
-bool NarrowPays(const NarrowKernels& kernels, ConvShape shape) {
+bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored) {
   // With fewer, rounding the input costs most of what the product saves. And a network's first
   // layers, which are that thin, suffer ten times as much from rounding as the others.
   constexpr int64_t kLeastInputs = 96;
@@ -236,8 +238,12 @@ bool NarrowPays(const NarrowKernels& kernels, ConvShape shape) {
   constexpr double kLeastProducts = 1 << 14;
   Window& window = shape.window;
   window.batch = 1;
-  if (!CanConvolveNarrow(shape) || shape.input_channels < kLeastInputs ||
-      shape.output_channels < kLeastOutputs ||
+  // Neither holds for fast kernels where bfloat16 rounds, or the file's own runtime does too.
+  constexpr int64_t kLeastDepth = 64;
+  const bool is_thick = kernels.speed >= 2 && (is_stored || kernels.type == NarrowType::kBFloat16)
+                            ? window.taps() * shape.input_channels >= kLeastDepth
+                            : shape.input_channels >= kLeastInputs;
+  if (!CanConvolveNarrow(shape) || !is_thick || shape.output_channels < kLeastOutputs ||
       static_cast<double>(window.output_pixels() * window.taps() * shape.input_channels) *
               static_cast<double>(shape.output_channels) <
           kLeastProducts)

@@ -11,8 +11,8 @@ namespace ab::compute {
 bool CanConvolveNarrow(const ConvShape& shape);
 
 // Whether they serve it, and faster than float32 does even though the input must be rounded. The
-// batch plays no part.
-bool NarrowPays(const NarrowKernels& kernels, ConvShape shape);
+// batch plays no part. `is_stored`: the model's file has the weights as bytes.
+bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored);
 
 // The input is rounded to the weights' type. For int8, a pointwise convolution takes a range from
 // each pixel, and any other from each image.

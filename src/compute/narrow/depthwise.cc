@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/threads.h"
+#include "compute/narrow/depthwise_quads.h"
 #include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -196,7 +197,9 @@ bool ByteDepthwise::Serves(const ConvShape& shape) {
          has_modest_padding(window.width);
 }
 
-ByteDepthwise::ByteDepthwise(const ConvShape& shape, const NarrowWeights& weights) : shape_(shape) {
+ByteDepthwise::ByteDepthwise(const ConvShape& shape, const NarrowWeights& weights)
+    : shape_(shape), quads_(PackDepthwiseQuads(shape, weights)) {
+  if (!quads_.empty()) return;
   const int64_t lines = shape.window.height.taps;
   const int64_t across = shape.window.width.taps;
   const int64_t taps = CeilDiv(lines, 2) * across;
@@ -229,9 +232,10 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
     const int64_t band = task % count;
     const Range lines = Part(height, 1, bands, band % bands);
     const int64_t first = band / bands * height;
-    AB_DISPATCH(ConvolveBand)
-    (shape_, input, pairs_.data(), weights, {first + lines.begin, first + lines.end},
-     Part(channels, kAlignment, parts, task / count), out);
+    (quads_.empty() ? AB_DISPATCH(ConvolveBand) : ConvolveDepthwiseQuads)(
+        shape_, input, (quads_.empty() ? pairs_ : quads_).data(), weights,
+        {first + lines.begin, first + lines.end}, Part(channels, kAlignment, parts, task / count),
+        out);
   });
 }
 

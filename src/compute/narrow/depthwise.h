@@ -19,6 +19,8 @@ class ByteDepthwise {
 
  private:
   ConvShape shape_;
+  // One of these is empty.
+  std::vector<uint32_t> quads_;
   std::vector<uint32_t> pairs_;  // [slab of channels, pair of lines, tap of a line, channel]
 };
 

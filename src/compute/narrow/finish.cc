@@ -46,8 +46,8 @@ class Finisher {
     const Floats inverse = hn::Set(df, rounding.inverse);
     const StepsToBytes to_bytes(rounding);
     const Offsets offsets = CountInSteps(grid, rounding);
-    if constexpr (kVectors == 2) {
-      if (last_ == kLanes && residual_ == nullptr) ToBytesByFours(offsets, to_bytes, out);
+    if constexpr (kVectors != 3) {
+      if (last_ == kLanes && residual_ == nullptr) ToBytesByEights(offsets, to_bytes, out);
     }
     const int32_t* from = sums_.data;
     for (int64_t row = sums_.rows.begin; row < sums_.rows.end; ++row, from += sums_.stride) {
@@ -108,18 +108,22 @@ class Finisher {
     return offsets;
   }
 
-  // Takes all but the last few rows.
-  HWY_INLINE void ToBytesByFours(const Offsets& offsets, const StepsToBytes& to_bytes,
-                                 uint8_t* out) {
-    for (; sums_.rows.size() >= 4; sums_.rows.begin += 4, sums_.data += 4 * sums_.stride) {
+  // Eight vectors at a time. It takes all but the last few rows.
+  HWY_INLINE void ToBytesByEights(const Offsets& offsets, const StepsToBytes& to_bytes,
+                                  uint8_t* out) {
+    constexpr int kRows = 8 / kVectors;
+    for (; sums_.rows.size() >= kRows;
+         sums_.rows.begin += kRows, sums_.data += kRows * sums_.stride) {
       std::array<Floats, 8> steps{};
       InStep(steps, [&](Floats, int i) HWY_ATTR {
-        const Words sum = hn::LoadU(di, sums_.data + i / 2 * sums_.stride + i % 2 * kLanes);
-        return hn::ConvertTo(df, sum + offsets[i % 2]);
+        const int32_t* from = sums_.data + i / kVectors * sums_.stride + i % kVectors * kLanes;
+        return hn::ConvertTo(df, hn::LoadU(di, from) + offsets[i % kVectors]);
       });
-      InStep(steps, [&](Floats x, int i)
-                        HWY_ATTR { return FusedMulAdd(x, scales_[i % 2], biases_[i % 2]); });
-      to_bytes.StorePairs(steps, out + sums_.rows.begin * stride_ + sums_.columns.begin, stride_);
+      InStep(steps, [&](Floats x, int i) HWY_ATTR {
+        return FusedMulAdd(x, scales_[i % kVectors], biases_[i % kVectors]);
+      });
+      to_bytes.StoreRows<kVectors>(steps, out + sums_.rows.begin * stride_ + sums_.columns.begin,
+                                   stride_);
     }
   }
 

@@ -75,13 +75,7 @@ struct CentredPairs : OnePlane {
 };
 
 struct Vnni : OnePlane {
-  static HWY_INLINE void Add(Words& sum, Words a, Words b) {
-#if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-#else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
-#endif
-  }
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) { AddQuads(sum, a, b); }
 };
 
 constexpr hn::Repartition<int16_t, decltype(di)> ds;
@@ -173,7 +167,15 @@ struct BFloats : OnePlane {
 
 void ToBFloat16(const float* values, int64_t count, uint16_t* out) {
   const hn::Full256<uint16_t> d;
-  for (int64_t i = 0; i < count; i += kLanes) {
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    Words both;
+    asm("vcvtne2ps2bf16 %1, %2, %0"
+        : "=v"(both.raw)
+        : "v"(hn::LoadU(df, values + i).raw), "v"(hn::LoadU(df, values + i + kLanes).raw));
+    _mm512_storeu_si512(out + i, both.raw);
+  }
+  for (; i < count; i += kLanes) {
     const int64_t lanes = std::min<int64_t>(kLanes, count - i);
     hn::Vec256<uint16_t> rounded;
     asm("vcvtneps2bf16 %1, %0" : "=v"(rounded.raw) : "v"(LoadFirst(df, values + i, lanes).raw));

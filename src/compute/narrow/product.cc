@@ -7,11 +7,20 @@
 
 namespace ab::compute {
 
-NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows)
+NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows, const std::byte* all_rows)
     : weights_(weights),
       rows_(rows),
       size_(rows.size() * weights.words()),
-      words_(size_ * (weights.kernels().wide ? 2 : 1) + kSlackBytes / sizeof(uint32_t)) {}
+      words_(all_rows ? 0
+                      : size_ * (weights.kernels().wide ? 2 : 1) + kSlackBytes / sizeof(uint32_t)),
+      first_(all_rows ? reinterpret_cast<const uint32_t*>(all_rows) + rows.begin * weights.words()
+                      : words_.data()) {}
+
+bool NarrowBlock::CanReadInPlace(const NarrowWeights& weights, const std::byte* rows,
+                                 int64_t row_bytes) {
+  return weights.kernels().wide == nullptr && row_bytes == weights.words() * sizeof(uint32_t) &&
+         reinterpret_cast<uintptr_t>(rows) % sizeof(uint32_t) == 0;
+}
 
 template <class F>
 void NarrowBlock::ForEachGrid(RowGrids grids, const F& visit) const {
@@ -57,7 +66,7 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
   Form form{kernels.multiply};
   if (weights_.offset() != 0) {
     for (int64_t i = 0; i < rows_.size(); ++i) {
-      const auto* bytes = reinterpret_cast<const uint8_t*>(row(rows_.begin + i));
+      const auto* bytes = reinterpret_cast<const uint8_t*>(first_ + i * weights_.words());
       initial[i] = weights_.offset() * std::accumulate(bytes, bytes + weights_.rows(), 0);
     }
     form.initial = initial.data();
@@ -78,7 +87,7 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
 }
 
 void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out) {
-  constexpr int64_t kStripSums = 1600;
+  constexpr int64_t kStripVectors = 200;    // Of sums.
   constexpr int64_t kWordsPerOutlier = 18;  // With fewer, widening is faster.
   const NarrowKernels& kernels = weights_.kernels();
   const int64_t words = weights_.words();
@@ -89,7 +98,9 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
   const std::span<const Outlier> outliers = form.outliers;
 
   const int64_t strip_rows =
-      RoundUp(CeilDiv(rows_.size(), CeilDiv(rows_.size() * width, kStripSums)), kTileRows);
+      RoundUp(CeilDiv(rows_.size(),
+                      CeilDiv(rows_.size() * width, kStripVectors * std::max(kernels.lanes, 8))),
+              kTileRows);
   const Scratch<int32_t> sums(strip_rows * width + kAlignment);
   for (int64_t column = columns.begin; column < columns.end; column += width) {
     const Range panel{column, std::min(columns.end, column + width)};
@@ -97,7 +108,7 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
     for (int64_t first = 0; first < rows_.size(); first += strip_rows) {
       const int64_t count = std::min(strip_rows, rows_.size() - first);
       const bool fetches = first == 0 && panel.end < columns.end;
-      const NarrowStrip strip{words_.data() + first * words,
+      const NarrowStrip strip{first_ + first * words,
                               count,
                               words,
                               size_,

@@ -9,7 +9,11 @@ namespace ab::compute {
 // Room for some rows of the left operand, which the caller fills once.
 class NarrowBlock {
  public:
-  NarrowBlock(const NarrowWeights& weights, Range rows);
+  // With `all_rows`, which CanReadInPlace must allow, there is nothing to fill.
+  NarrowBlock(const NarrowWeights& weights, Range rows, const std::byte* all_rows = nullptr);
+
+  static bool CanReadInPlace(const NarrowWeights& weights, const std::byte* rows,
+                             int64_t row_bytes);
 
   // It has weights.words() words, of which the last must be filled up with its grid's zero. Writing
   // a little past its end harms only the next row.
@@ -45,6 +49,7 @@ class NarrowBlock {
   Range rows_;
   int64_t size_;  // In words.
   Scratch<uint32_t> words_;
+  const uint32_t* first_;
 };
 
 }  // namespace ab::compute

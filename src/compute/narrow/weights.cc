@@ -9,7 +9,6 @@
 #include "base/huge_pages.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "tensor/half.h"
 
 namespace ab::compute {
 namespace {
@@ -207,17 +206,19 @@ NarrowWeights::Packed NarrowWeights::PackBytes(const Matrix<float>& panel, int64
 
 NarrowWeights::Packed NarrowWeights::PackBFloats(const Matrix<float>& panel, int64_t column) {
   const int64_t width = RoundUp(panel.columns, kernels_.lanes);
-  uint32_t* words = this->panel(column);
-  std::fill_n(words, width * words_, 0);
-  Packed packed;
+  std::array<float, kWidestPanel> room{};
+  std::array<std::array<uint16_t, kWidestPanel>, 2> halves{};
+  uint32_t lost_bits = 0;
   for (int64_t row = 0; row < panel.rows; ++row) {
-    for (int64_t c = 0; c < panel.columns; ++c) {
-      const BFloat16 rounded(panel(row, c));
-      words[row / 2 * width + c] |= uint32_t{std::bit_cast<uint16_t>(rounded)} << row % 2 * 16;
-      packed.is_exact &= static_cast<float>(rounded) == panel(row, c);
-    }
+    const float* x = RowOf(panel, row, room.data());
+    kernels_.to_bfloat16(x, panel.columns, halves[row % 2].data());
+    for (int64_t c = 0; c < panel.columns; ++c) lost_bits |= std::bit_cast<uint32_t>(x[c]) << 16;
+    if (row % 2 == 0 && row + 1 < panel.rows) continue;
+    if (row % 2 == 0) halves[1].fill(0);
+    uint32_t* words = this->panel(column) + row / 2 * width;
+    for (int64_t c = 0; c < width; ++c) words[c] = halves[0][c] | uint32_t{halves[1][c]} << 16;
   }
-  return packed;
+  return {lost_bits == 0};
 }
 
 }  // namespace ab::compute

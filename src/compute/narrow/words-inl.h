@@ -44,6 +44,17 @@ HWY_INLINE void AddPairs(Words& sum, Words a, Words b) {
 #endif
 }
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+// The same for four bytes, of which the weights have signs. It needs VNNI.
+HWY_INLINE void AddQuads(Words& sum, Words bytes, Words weights) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "v"(weights.raw));
+#else
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(bytes.raw), "x"(weights.raw));
+#endif
+}
+#endif
+
 // vectors[i] = function(vectors[i], i), and no later step is mixed in. A long chain of steps on
 // each vector in turn would fill the core's queue with work that must wait.
 template <class V, size_t kCount, class F>
@@ -97,38 +108,68 @@ class StepsToBytes {
     std::memcpy(to, rest, count);
   }
 
-  // Each two vectors go side by side, `stride` bytes after the two before them.
-  template <size_t kCount>
-  HWY_INLINE void StorePairs(std::array<Floats, kCount> steps, uint8_t* to, int64_t stride) const {
-#if HWY_TARGET == HWY_AVX2
-    // In half the time. Packing saturates at the least step, and goes by halves of a vector.
+  // Each kWide vectors go side by side, `stride` bytes after those before them.
+  template <int kWide>
+  HWY_INLINE void StoreRows(std::array<Floats, 8> steps, uint8_t* to, int64_t stride) const {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    // In half the time. Packing saturates at the least step.
     InStep(steps, [&](Floats x, int) HWY_ATTR { return hn::Min(x, greatest_); });
-    InStep(steps, [](Floats x, int)
-                      HWY_ATTR { return hn::BitCast(df, Words{_mm256_cvtps_epi32(x.raw)}); });
-    const auto shorts = [&](size_t i) HWY_ATTR {
-      return _mm256_adds_epi16(
-          _mm256_packs_epi32(hn::BitCast(di, steps[i]).raw, hn::BitCast(di, steps[i + 1]).raw),
-          _mm256_set1_epi16(zero_));
-    };
-    std::array<Words, kCount / 4> bytes{};
-    InStep(bytes, [&](Words, int i) HWY_ATTR {
-      return Words{_mm256_packus_epi16(shorts(4 * i), shorts(4 * i + 2))};
-    });
-    HWY_UNROLL(8)
-    for (const Words mixed : bytes) {
-      const __m256i both =
-          _mm256_permutevar8x32_epi32(mixed.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-      _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to + stride), reinterpret_cast<__m128i*>(to),
-                           both);
-      to += 2 * stride;
+    std::array<Words, 2> bytes{};
+    InStep(steps, [](Floats x, int) HWY_ATTR { return hn::BitCast(df, Nearest(x)); });
+    InStep(bytes, [&](Words, int i) HWY_ATTR { return Packed(&steps[size_t{4} * i]); });
+    HWY_UNROLL(2)
+    for (const Words four : bytes) {
+      StoreParts<kWide * kLanes>(hn::BitCast(hn::Repartition<uint8_t, decltype(di)>(), four), to,
+                                 stride);
+      to += 4 / kWide * stride;
     }
 #else
     HWY_UNROLL(8)
-    for (size_t i = 0; i < kCount; ++i) Store(steps[i], to + i / 2 * stride + i % 2 * kLanes);
+    for (int i = 0; i < 8; ++i) Store(steps[i], to + i / kWide * stride + i % kWide * kLanes);
 #endif
   }
 
  private:
+#if HWY_TARGET == HWY_AVX2
+  static HWY_INLINE Words Nearest(Floats x) { return {_mm256_cvtps_epi32(x.raw)}; }
+  // Packing goes by 128 bits, so the words must then be put in order.
+  HWY_INLINE Words Packed(const Floats* whole) const {
+    const auto shorts = [&](int i) HWY_ATTR {
+      return _mm256_adds_epi16(
+          _mm256_packs_epi32(hn::BitCast(di, whole[i]).raw, hn::BitCast(di, whole[i + 1]).raw),
+          _mm256_set1_epi16(zero_));
+    };
+    return {_mm256_permutevar8x32_epi32(_mm256_packus_epi16(shorts(0), shorts(2)),
+                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  }
+#elif HWY_TARGET == HWY_AVX3
+  static HWY_INLINE Words Nearest(Floats x) { return {_mm512_cvtps_epi32(x.raw)}; }
+  HWY_INLINE Words Packed(const Floats* whole) const {
+    const auto shorts = [&](int i) HWY_ATTR {
+      return _mm512_adds_epi16(
+          _mm512_packs_epi32(hn::BitCast(di, whole[i]).raw, hn::BitCast(di, whole[i + 1]).raw),
+          _mm512_set1_epi16(zero_));
+    };
+    return {_mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+        _mm512_packus_epi16(shorts(0), shorts(2)))};
+  }
+#endif
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  template <size_t kBytes, class V>
+  static HWY_INLINE void StoreParts(V bytes, uint8_t* to, int64_t stride) {
+    if constexpr (hn::MaxLanes(hn::DFromV<V>()) == kBytes) {
+      hn::StoreU(bytes, hn::DFromV<V>(), to);
+    } else {
+      constexpr hn::Half<hn::DFromV<V>> half;
+      StoreParts<kBytes>(hn::LowerHalf(half, bytes), to, stride);
+      StoreParts<kBytes>(hn::UpperHalf(half, bytes), to + hn::MaxLanes(half) / kBytes * stride,
+                         stride);
+    }
+  }
+#endif
+
   Floats least_;
   Floats greatest_;
   int16_t zero_;

@@ -132,7 +132,8 @@ const compute::NarrowKernels* KernelsThatMayRound(const Attrs& attrs) {
 
 const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs, const ConvShape& shape) {
   const compute::NarrowKernels* kernels = FastestKernels(PrecisionOf(attrs));
-  return kernels != nullptr && NarrowPays(*kernels, shape) ? kernels : nullptr;
+  const bool is_stored = PrecisionOf(attrs) == Precision::kStoredInt8;
+  return kernels != nullptr && NarrowPays(*kernels, shape, is_stored) ? kernels : nullptr;
 }
 
 Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transposed) {

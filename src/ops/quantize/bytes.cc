@@ -1,9 +1,5 @@
 #include "ops/quantize/bytes.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-
 #include "base/threads.h"
 #include "framework/fused_epilogue.h"
 #include "framework/op.h"
@@ -12,7 +8,6 @@ namespace ab {
 namespace {
 
 constexpr double kCyclesPerByte = 0.4;
-constexpr int kByteValues = 256;
 
 const std::string kInputGrid = "input_scale: float; input_zero: int";
 
@@ -51,39 +46,25 @@ const Op kAddBytes =
 const Op kMapBytes =
     Define("_MapBytes(input: uint8, table: uint8) -> (output: uint8)")
         .Shape([](Inference& c) {
-          Merge(c.partial_shape(1), {kByteValues});
+          Merge(c.partial_shape(1), {compute::kByteValues});
           SameShape(c);
         })
         .Kernel([](Call& call) {
-          ParallelFor(call.input(0).size(), 1, [&](int64_t begin, int64_t end) {
-            const uint8_t* in = call.input(0).data<uint8_t>();
-            const uint8_t* table = call.input(1).data<uint8_t>();
-            std::transform(in + begin, in + end, call.output(0).data<uint8_t>() + begin,
-                           [=](uint8_t byte) { return table[byte]; });
+          ParallelFor(call.input(0).size(), kCyclesPerByte, [&](int64_t begin, int64_t end) {
+            compute::MapBytes(call.input(0).data<uint8_t>() + begin, end - begin,
+                              call.input(1).data<uint8_t>(),
+                              call.output(0).data<uint8_t>() + begin);
           });
         });
 
-// The terms come from a table and are integers, so their sum is the same in any order.
 Kernel PrepareSoftmaxOfBytes(const Site& site) {
-  std::array<int32_t, kByteValues> terms{};
-  const double scale = site.attrs().GetFloat("input_scale");
-  for (int below = 0; below < kByteValues; ++below)
-    terms[below] = static_cast<int32_t>(std::lround(0x1p30 * std::exp(-scale * below)));
-  return [terms, columns = site.shape(0).back()](Call& call) {
-    ParallelFor(call.input(0).size() / columns, 2.0 * static_cast<double>(columns),
+  return [softmax = compute::ByteSoftmax(site.attrs().GetFloat("input_scale")),
+          columns = site.shape(0).back()](Call& call) {
+    ParallelFor(call.input(0).size() / columns, static_cast<double>(columns),
                 [&](int64_t begin, int64_t end) {
-                  for (int64_t row = begin; row < end; ++row) {
-                    const uint8_t* in = call.input(0).data<uint8_t>() + row * columns;
-                    float* out = call.output(0).data<float>() + row * columns;
-                    uint8_t peak = 0;
-                    for (int64_t i = 0; i < columns; ++i) peak = std::max(peak, in[i]);
-                    int64_t sum = 0;
-                    for (int64_t i = 0; i < columns; ++i) {
-                      sum += terms[peak - in[i]];
-                      out[i] = static_cast<float>(terms[peak - in[i]]);
-                    }
-                    const float inverse = 1 / static_cast<float>(sum);
-                    for (int64_t i = 0; i < columns; ++i) out[i] *= inverse;
+                  for (int64_t at = begin * columns; at < end * columns; at += columns) {
+                    softmax.OfRow(call.input(0).data<uint8_t>() + at, columns,
+                                  call.output(0).data<float>() + at);
                   }
                 });
   };

@@ -115,6 +115,8 @@ TEST(ByteConvolution, IsExactWithEveryTableAndAnyZeroOfTheWeights) {
 TEST(ByteConvolution, IsExactDepthwise) {
   for (int seed = 0; seed < 120; ++seed) {
     ByteCase c(seed);
+    if (seed % 10 == 1) c.Size(c.shape.window.width, 200);
+    if (seed % 10 == 2) c.shape.output_channels = 16 * c.Pick(1, 10);
     c.shape.groups = c.shape.input_channels = c.shape.output_channels;
     c.Fill(seed % 3 == 0 ? -40 : -128, seed % 3 == 0 ? 215 : 127);
     ASSERT_TRUE(ByteDepthwise::Serves(c.shape));
@@ -171,6 +173,25 @@ TEST(ByteArithmetic, RoundsToEvenAndSaturatesAtAnyLength) {
     for (int i = 0; i < count; ++i) {
       ASSERT_EQ(back[i], steps(values[i]) / 2) << i;
       ASSERT_EQ(sums[i], 7 + steps(back[i] + static_cast<float>(bytes[i] - 100) / 4)) << i;
+    }
+  }
+}
+
+TEST(ByteArithmetic, LooksEveryValueUpAtAnyLength) {
+  std::array<uint8_t, kByteValues> table{};
+  for (int i = 0; i < kByteValues; ++i) table[i] = static_cast<uint8_t>(37 * i + 11);
+  const ByteSoftmax softmax(0.05);
+  for (const int count : {1, 15, 64, 701}) {
+    std::vector<uint8_t> bytes(count), found(count);
+    for (int i = 0; i < count; ++i) bytes[i] = static_cast<uint8_t>(7 * i + i / 256);
+    std::vector<float> shares(count);
+    MapBytes(bytes.data(), count, table.data(), found.data());
+    softmax.OfRow(bytes.data(), count, shares.data());
+    double sum = 0;
+    for (const uint8_t byte : bytes) sum += std::exp(0.05 * byte);
+    for (int i = 0; i < count; ++i) {
+      ASSERT_EQ(found[i], table[bytes[i]]) << i;
+      ASSERT_NEAR(shares[i] * sum / std::exp(0.05 * bytes[i]), 1, 2e-4) << i;
     }
   }
 }
