@@ -1,4 +1,5 @@
 // Puts the server together, and takes it apart at a signal.
+#include <malloc.h>
 #include <semaphore.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -31,6 +32,20 @@ void CatchSignals() {
   sigaction(SIGTERM, &action, nullptr);
   sigaction(SIGINT, &action, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+}
+
+// Meanwhile it gives the system what a burst of large requests has left in the heaps.
+void AwaitSignal(const Load& load) {
+  constexpr size_t kWorthReturning = 32 << 20;
+  for (size_t peak = 0; !is_signalled;) {
+    const timespec soon{time(nullptr) + 1, 0};
+    sem_timedwait(&signalled, &soon);
+    const size_t bytes = load.bytes;
+    peak = std::max(peak, bytes);
+    if (peak < kWorthReturning || bytes > peak / 4) continue;
+    malloc_trim(0);
+    peak = bytes;
+  }
 }
 
 void AllowAllDescriptors() {
@@ -161,7 +176,7 @@ void Serve(const ServerOptions& options) {
     close(0);
     throw;
   }
-  while (sem_wait(&signalled) != 0) continue;
+  AwaitSignal(load);
   Log("stopping, with {} requests to finish", load.requests.load());
   close(options.limits.shutdown_seconds);
 }

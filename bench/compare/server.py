@@ -151,16 +151,25 @@ def versions(setting: Setting) -> str:
 
 
 def overload(setting: Setting) -> str:
-    connections, seconds = 2000, 10
+    connections, queue, seconds = 512, 64, 10
     path, x = dense_model(setting)
     request = rest_request(setting, x)
-    with listening(serve(setting, path), 1) as running:
+    with listening(serve(setting, path, "--max-queue", queue), 1) as running:
         before, memory = load(running, request, 3, *CLIENTS).rate(), running.mebibytes()
-        # A connection that waits in the queue sends nothing, so the others send more.
-        each = 10 * before / (connections - 1024)
+        each = 11 * before / connections  # One that waits in the queue falls behind.
         flood = load(running, request, seconds, "--clients", connections, "--rps", each)
         peak = running.mebibytes("VmHWM")
         after = load(running, request, 3, *CLIENTS).rate()
+    model = MODELS["mobilenet_v2"]
+    with listening(serve(setting, setting.saved_model(model)), 1) as running:
+        images = grpc_request(setting, model.input(1))
+        load(running, images, seconds, "--clients", 100, "--max-concurrent-streams", 100)
+        images_peak, refused = running.mebibytes("VmHWM"), running.failures()
+        load(running, images, 2, *CLIENTS)
+        if running.failures() > refused + connections:
+            raise RuntimeError("the server has not recovered")
+        time.sleep(2)
+        images_after = running.mebibytes()
     offered = len(flood.starts) / seconds
     rows = [
         ["Before", "", f"{before:,.0f}", "", f"{memory:.0f} MiB"],
@@ -174,4 +183,8 @@ def overload(setting: Setting) -> str:
         ["Right after", "", f"{after:,.0f}", "", ""],
     ]
     header = ["", "Load", "Answered a second", "99th percentile of a refusal", "Peak memory"]
-    return f"{table(header, rows)}\n\nCPU: {processor()}."
+    return (
+        f"{table(header, rows)}\n\nWith the default limits and 10,000 images of 0.6 MB under way "
+        f"over gRPC, it refused {refused:,} and took at most {images_peak:,.0f} MiB, and "
+        f"{images_after:,.0f} MiB four seconds later. CPU: {processor()}."
+    )

@@ -1,5 +1,9 @@
 #include "serve/run/workers.h"
 
+#include <unistd.h>
+
+#include <tuple>
+
 namespace anabranch::serve {
 
 Workers::Workers(int count) {
@@ -24,6 +28,9 @@ void Workers::Post(std::function<void()> work) {
 }
 
 void Workers::Work() {
+  // So the ports, which do little but are few, still refuse and answer probes when all are busy.
+  constexpr int kYielding = 5;
+  std::ignore = nice(kYielding);
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return is_ending_ || !queue_.empty(); });
