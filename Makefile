@@ -81,12 +81,17 @@ test-thread: configure-all
 	$(call compile,build-thread) --target anabranch $(THREAD_TESTS)
 	$(call check,build-thread) --tests-regex '^(serve_test|$(subst $() ,|,$(THREAD_TESTS)))$$'
 
+# Of the three CPUs, the second has dot products and the third i8mm too.
 test-aarch64: configure
 	@tools/install-packages g++-aarch64-linux-gnu qemu-user
 	CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ cmake -S tests/aarch64 -B build-aarch64 -G Ninja \
 	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
 	$(call compile,build-aarch64)
-	qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test
+	python3 -B tests/aarch64/check_tiles.py build-aarch64/bin/compute_test
+	qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test
+	for cpu in neoverse-n1 max; do \
+	  qemu-aarch64 -cpu $$cpu -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test \
+	    --gtest_filter='*Byte*:*Narrow*' || exit; done
 
 # The tests of tests/stress, at the full amounts that docs/safety.md reports. ONLY=Soak picks one.
 stress: configure

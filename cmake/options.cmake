@@ -36,6 +36,17 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     -Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
 endif()
 
+# Highway marks its NEON code so, and GCC could then not inline it into std::array's. Nothing calls
+# for those instructions, so CPUs without them are served too.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
+  target_compile_options(anabranch_options INTERFACE -march=armv8-a+crypto)
+endif()
+
+# As on x86. Scheduling before registers are allotted loads all of a tile's rows at once, and spills.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(anabranch_options INTERFACE -fno-schedule-insns)
+endif()
+
 if(ANABRANCH_SANITIZE AND NOT ANABRANCH_SANITIZE STREQUAL "thread")
   set(flags -fsanitize=${ANABRANCH_SANITIZE} -fno-sanitize-recover=all)
   if(ANABRANCH_SANITIZE MATCHES "fuzzer")

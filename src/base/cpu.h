@@ -16,7 +16,7 @@ Isa ActiveIsa();
 std::string_view ToString(Isa isa);
 
 // Instructions for narrow numbers, which form no ladder with the sets above.
-enum class IsaExtension : uint8_t { kAvxVnni, kAvx512Vnni, kAvx512BFloat16 };
+enum class IsaExtension : uint8_t { kAvxVnni, kAvx512Vnni, kAvx512BFloat16, kNeonDot, kNeonI8mm };
 
 // Whether this CPU has it. ANABRANCH_ISA names a set without any of them.
 bool HasExtension(IsaExtension extension);

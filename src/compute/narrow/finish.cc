@@ -101,7 +101,7 @@ class Finisher {
       const auto is_whole =
           hn::And(fits, hn::Abs(units - hn::ConvertTo(df, whole)) <= size * hn::Set(df, 0x1p-21F));
       offsets[v] = hn::IfThenElseZero(hn::RebindMask(di, is_whole), whole) -
-                   weight_sums_[v] * hn::Set(di, sums_.is_centred ? 0 : grid.zero);
+                   weight_sums_[v] * hn::Set(di, sums_.ZeroLeft(grid));
       scales_[v] = has_step ? unit / hn::Set(df, rounding.scale) : unit * inverse;
       biases_[v] = hn::IfThenZeroElse(is_whole, biases_[v] * inverse);
     }
@@ -140,7 +140,7 @@ class Finisher {
       for (int v = 0; v < kVectors; ++v) {
         scales[v] = hn::Mul(scales_[v], hn::Set(df, grids.grids[i].scale));
         excesses[v] =
-            hn::Mul(weight_sums_[v], hn::Set(di, sums_.is_centred ? 0 : grids.grids[i].zero));
+            hn::Mul(weight_sums_[v], hn::Set(di, sums_.ZeroLeft(grids.grids[i])));
       }
       const int64_t end = std::min(sums_.rows.end, (i + 1) * grids.rows_each);
       for (; row < end; ++row, from += sums_.stride, at += stride_) {

@@ -27,6 +27,10 @@ struct StripSums {
   Range rows;
   Range columns;
   bool is_centred = false;  // The inputs' zeros were taken off before the product.
+  int32_t lowered_by = 0;   // Or else so much was.
+
+  // What each input still had above its value.
+  int32_t ZeroLeft(ByteGrid grid) const { return is_centred ? 0 : grid.zero - lowered_by; }
 };
 
 // The lines that the bytes from this column on will go to can arrive while they are summed.

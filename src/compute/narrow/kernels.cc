@@ -19,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 namespace {
 
-constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr int kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // With 32 registers.
 constexpr int kPanelWidth = kTileVectors * kLanes;
 constexpr uint32_t kEvenBytes = 0x00ff00ff;
 
@@ -184,6 +184,23 @@ void ToBFloat16(const float* values, int64_t count, uint16_t* out) {
 }
 #endif
 
+#if HWY_ARCH_ARM_A64
+// Only the assembler is told of these, so that the compiler uses nothing that older CPUs lack.
+#define AB_WITH_DOTS ".arch armv8.2-a+crypto+dotprod+i8mm\n\t"
+
+struct SignedDots : OnePlane {
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) {
+    asm(AB_WITH_DOTS "sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+  }
+};
+
+struct MixedDots : OnePlane {
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) {
+    asm(AB_WITH_DOTS "usdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+  }
+};
+#endif
+
 void WidenWords(std::span<uint32_t> words) {
   uint32_t* HWY_RESTRICT even = words.data();
   uint32_t* HWY_RESTRICT odd = words.data() + words.size();
@@ -271,13 +288,23 @@ constexpr NarrowKernels kInHalves{
     kLanes == 16 ? "AVX-512" : "AVX2", NarrowType::kInt8,       kLanes, kPanelWidth,
     kLanes == 16 ? 1 : 1.55,           Multiply<UnsignedPairs>, &kWide, &kPairs};
 #else
-constexpr NarrowKernels kInHalves{kLanes == 1 ? "scalar" : "128 bits",
+constexpr NarrowKernels kInHalves{kLanes == 1 ? "scalar" : HWY_ARCH_ARM_A64 ? "NEON" : "128 bits",
                                   NarrowType::kInt8,
                                   kLanes,
                                   kPanelWidth,
                                   1,
                                   nullptr,
                                   &kWide};
+#endif
+#if HWY_ARCH_ARM_A64
+constexpr NarrowKernels kSignedDots{.name = "NEON dot products",
+                                    .type = NarrowType::kInt8,
+                                    .lanes = kLanes,
+                                    .panel_width = kPanelWidth,
+                                    .speed = 4,
+                                    .multiply = Multiply<SignedDots>,
+                                    .lowers_rows_by = 128};
+constexpr NarrowKernels kMixedDots{"NEON i8mm", NarrowType::kInt8, kLanes, kPanelWidth, 4, Multiply<MixedDots>};
 #endif
 #if HWY_TARGET == HWY_AVX3
 constexpr NarrowKernels kBFloats{"AVX-512 bfloat16",
@@ -310,6 +337,11 @@ std::vector<const NarrowKernels*> NarrowKernelsFor(NarrowType type) {
     if (ActiveIsa() >= Isa::kAvx512) all.push_back(&N_AVX3::kInHalves);
     if (ActiveIsa() >= Isa::kAvx2) all.push_back(&N_AVX2::kInHalves);
     if (ActiveIsa() >= Isa::kSse4) all.push_back(&N_SSE4::kInHalves);
+  }
+#elif HWY_ARCH_ARM_A64
+  if (type == NarrowType::kInt8) {
+    if (HasExtension(IsaExtension::kNeonI8mm)) all.push_back(&HWY_STATIC_DISPATCH(kMixedDots));
+    if (HasExtension(IsaExtension::kNeonDot)) all.push_back(&HWY_STATIC_DISPATCH(kSignedDots));
   }
 #endif
   if (type == NarrowType::kInt8) all.push_back(&HWY_STATIC_DISPATCH(kInHalves));

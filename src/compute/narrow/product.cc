@@ -18,7 +18,7 @@ NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows, const std::by
 
 bool NarrowBlock::CanReadInPlace(const NarrowWeights& weights, const std::byte* rows,
                                  int64_t row_bytes) {
-  return weights.kernels().wide == nullptr && row_bytes == weights.words() * sizeof(uint32_t) &&
+  return weights.kernels().wide == nullptr && weights.kernels().lowers_rows_by == 0 && row_bytes == weights.words() * sizeof(uint32_t) &&
          reinterpret_cast<uintptr_t>(rows) % sizeof(uint32_t) == 0;
 }
 
@@ -65,11 +65,15 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
   const NarrowKernels& kernels = weights_.kernels();
   Form form{kernels.multiply};
   if (weights_.offset() != 0) {
+    const auto lowered = static_cast<int32_t>(-kernels.lowers_rows_by * weights_.rows());
     for (int64_t i = 0; i < rows_.size(); ++i) {
       const auto* bytes = reinterpret_cast<const uint8_t*>(first_ + i * weights_.words());
-      initial[i] = weights_.offset() * std::accumulate(bytes, bytes + weights_.rows(), 0);
+      initial[i] = weights_.offset() * std::accumulate(bytes, bytes + weights_.rows(), lowered);
     }
     form.initial = initial.data();
+  }
+  if (kernels.lowers_rows_by != 0) {
+    for (uint32_t& word : words_.span().first(size_)) word ^= 0x80808080;
   }
   if (kernels.wide == nullptr) return form;
   const bool is_centred =
@@ -124,7 +128,7 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
       while (outlier != outliers.end() && outlier->row < first + count) ++outlier;
       if (outlier != begin)
         kernels.pairs->add_outliers(strip, {begin, outlier}, static_cast<int>(first));
-      FinishStrip({sums.data(), width, {row, row + count}, panel, form.is_centred}, grids, weights_,
+      FinishStrip({sums.data(), width, {row, row + count}, panel, form.is_centred, kernels.lowers_rows_by}, grids, weights_,
                   out);
     }
   }

@@ -26,6 +26,8 @@ template <class V>
 HWY_INLINE V InRegister(V vector) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
   asm("" : "+v"(vector.raw));
+#elif HWY_ARCH_ARM_A64
+  asm("" : "+w"(vector.raw));
 #endif
   return vector;
 }
