@@ -163,10 +163,11 @@ void Serve(const ServerOptions& options) {
   const auto close = [&](double seconds) {
     catalog.BeginToStop();
     const Clock::time_point deadline = Clock::now() + DurationOf(seconds);
-    const std::future<void> other = std::async(std::launch::async, [&] {
+    std::future<void> other = std::async(std::launch::async, [&] {
       if (grpc) grpc->Close(deadline);
     });
     if (rest) rest->Close(deadline);
+    other.get();
   };
   try {
     if (options.rest_port) rest = ListenForRest(services, metrics_path);

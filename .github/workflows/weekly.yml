@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [stress, fuzz, test-released, test-sources, test-aarch64]
+        target: [test-address, stress, fuzz, test-released, test-sources, test-aarch64]
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make python3
       - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2

@@ -97,7 +97,8 @@ std::vector<TensorWriter> WritersOf(const NamedTensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
     double lists = 1;
     for (const int64_t size : tensor.shape()) {
-      if ((lists *= static_cast<double>(size)) <= kMostLists) continue;
+      lists *= static_cast<double>(size);
+      if (lists <= kMostLists) continue;
       throw Failure(TF_RESOURCE_EXHAUSTED, "{} is too large for JSON", ToString(tensor));
     }
     writers.emplace_back(name, tensor);

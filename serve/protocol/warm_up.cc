@@ -62,7 +62,8 @@ void WarmOnZeros(Endpoint& endpoint, const ShouldStop& should_stop) {
       Shape& shape = shapes[spec.name] = spec.shape.value_or(Shape{1});
       for (double count = 1; int64_t & size : shape) {
         if (size < 0) size = &size == shape.data() ? 1 : open_size;
-        if ((count *= static_cast<double>(size)) > kMostElements) return;
+        count *= static_cast<double>(size);
+        if (count > kMostElements) return;
       }
     }
     if (std::exchange(tried, shapes) == shapes && open_size > 1) return;

@@ -31,7 +31,7 @@ Dispatcher::Dispatcher(const ServerOptions& options, std::optional<Batching> bat
       metrics_(metrics),
       workers_(WorkersFor(options)) {}
 
-void Dispatcher::Submit(RequestPtr request, size_t bytes, Decode decode) {
+void Dispatcher::Submit(const RequestPtr& request, size_t bytes, Decode decode) {
   request->start = Clock::now();
   try {
     request->share.JoinQueue();

@@ -18,7 +18,7 @@ class Dispatcher {
              Metrics& metrics);
 
   // The request gets its answer later, or at once if the server is full.
-  void Submit(RequestPtr request, size_t bytes, Decode decode);
+  void Submit(const RequestPtr& request, size_t bytes, Decode decode);
 
  private:
   struct Task {

@@ -21,7 +21,9 @@ def inner_loops(body):
 def main():
     words = ["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", sys.argv[1]]
     text = subprocess.check_output(words, text=True).replace("(anonymous namespace)::", "")
-    functions = re.findall(r"^\w+ <[^\n]*::(MultiplyTiles<[^\n]*?>)\([^\n]*\n(.*?)\n\n", text, re.M | re.S)
+    functions = re.findall(
+        r"^\w+ <[^\n]*::(MultiplyTiles<[^\n]*?>)\([^\n]*\n(.*?)\n\n", text, re.M | re.S
+    )
     spilling = set()
     for name, body in functions:
         loop = max(inner_loops(body), key=lambda loop: len(PRODUCT.findall(loop)))
@@ -31,7 +33,9 @@ def main():
         if spills or not products or name.endswith("6, 4>"):
             size = len(loop.splitlines())
             print(f"{name}: {products} products and {spills} spills in {size} instructions")
-    print(f"{len(functions) - len(spilling)} of {len(functions)} tiles keep their sums in registers")
+    print(
+        f"{len(functions) - len(spilling)} of {len(functions)} tiles keep their sums in registers"
+    )
     return 1 if spilling or not functions else 0
 
 

@@ -199,7 +199,7 @@ class Chooser {
                      environment);
     };
     const Tensor count = Tensor::Scalar<int64_t>(kind == 0 ? -1 : 3);
-    const Tensor dataset = run("RepeatDataset", {run("TensorDataset", {value})[0], count})[0];
+    Tensor dataset = run("RepeatDataset", {run("TensorDataset", {value})[0], count})[0];
     if (type == DType::kVariant) return dataset;
     const Tensor handle = run(kind < 2    ? "AnonymousIteratorV3"
                               : kind == 2 ? "PaddingFIFOQueueV2"

@@ -139,8 +139,7 @@ class Finisher {
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
         scales[v] = hn::Mul(scales_[v], hn::Set(df, grids.grids[i].scale));
-        excesses[v] =
-            hn::Mul(weight_sums_[v], hn::Set(di, sums_.ZeroLeft(grids.grids[i])));
+        excesses[v] = hn::Mul(weight_sums_[v], hn::Set(di, sums_.ZeroLeft(grids.grids[i])));
       }
       const int64_t end = std::min(sums_.rows.end, (i + 1) * grids.rows_each);
       for (; row < end; ++row, from += sums_.stride, at += stride_) {

@@ -288,7 +288,9 @@ constexpr NarrowKernels kInHalves{
     kLanes == 16 ? "AVX-512" : "AVX2", NarrowType::kInt8,       kLanes, kPanelWidth,
     kLanes == 16 ? 1 : 1.55,           Multiply<UnsignedPairs>, &kWide, &kPairs};
 #else
-constexpr NarrowKernels kInHalves{kLanes == 1 ? "scalar" : HWY_ARCH_ARM_A64 ? "NEON" : "128 bits",
+constexpr NarrowKernels kInHalves{kLanes == 1        ? "scalar"
+                                  : HWY_ARCH_ARM_A64 ? "NEON"
+                                                     : "128 bits",
                                   NarrowType::kInt8,
                                   kLanes,
                                   kPanelWidth,
@@ -304,7 +306,8 @@ constexpr NarrowKernels kSignedDots{.name = "NEON dot products",
                                     .speed = 4,
                                     .multiply = Multiply<SignedDots>,
                                     .lowers_rows_by = 128};
-constexpr NarrowKernels kMixedDots{"NEON i8mm", NarrowType::kInt8, kLanes, kPanelWidth, 4, Multiply<MixedDots>};
+constexpr NarrowKernels kMixedDots{"NEON i8mm", NarrowType::kInt8,  kLanes, kPanelWidth,
+                                   4,           Multiply<MixedDots>};
 #endif
 #if HWY_TARGET == HWY_AVX3
 constexpr NarrowKernels kBFloats{"AVX-512 bfloat16",

@@ -18,7 +18,8 @@ NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows, const std::by
 
 bool NarrowBlock::CanReadInPlace(const NarrowWeights& weights, const std::byte* rows,
                                  int64_t row_bytes) {
-  return weights.kernels().wide == nullptr && weights.kernels().lowers_rows_by == 0 && row_bytes == weights.words() * sizeof(uint32_t) &&
+  return weights.kernels().wide == nullptr && weights.kernels().lowers_rows_by == 0 &&
+         row_bytes == weights.words() * sizeof(uint32_t) &&
          reinterpret_cast<uintptr_t>(rows) % sizeof(uint32_t) == 0;
 }
 
@@ -128,8 +129,9 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
       while (outlier != outliers.end() && outlier->row < first + count) ++outlier;
       if (outlier != begin)
         kernels.pairs->add_outliers(strip, {begin, outlier}, static_cast<int>(first));
-      FinishStrip({sums.data(), width, {row, row + count}, panel, form.is_centred, kernels.lowers_rows_by}, grids, weights_,
-                  out);
+      FinishStrip(
+          {sums.data(), width, {row, row + count}, panel, form.is_centred, kernels.lowers_rows_by},
+          grids, weights_, out);
     }
   }
   FinishActivation(rows_, columns, out);
