@@ -79,6 +79,9 @@ function(anabranch_watch_threads_in target)
     set_property(SOURCE
       ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
       PROPERTY COMPILE_OPTIONS -O1 ${anabranch_thread_options})
+    # Of an inline function the linker keeps the first copy, which must be a watched one.
+    target_sources(${target} INTERFACE
+      $<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,unity_${group}_cxx>)
   endforeach()
 endfunction()
 

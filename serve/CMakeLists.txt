@@ -30,7 +30,9 @@ target_link_libraries(anabranch_server PRIVATE
 set_target_properties(anabranch_server PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN)
 if(anabranch_thread_options)
-  target_compile_options(anabranch_protocol PUBLIC -O1 ${anabranch_thread_options} -Wno-tsan)
+  # If protobuf's headers knew of the sanitizer, their maps would have another layout than its library's.
+  target_compile_options(anabranch_protocol PUBLIC
+    -O1 ${anabranch_thread_options} -Wno-tsan -U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
 endif()
 add_dependencies(anabranch anabranch_server)
 

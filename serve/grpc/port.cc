@@ -33,13 +33,20 @@ class Call final : public Request, public std::enable_shared_from_this<Call> {
  public:
   // What a completion queue gives back. It keeps its call alive until then.
   struct Event {
+    // Under a lock of our own, as ThreadSanitizer cannot see the queue's.
+    std::shared_ptr<Call> Keep(std::shared_ptr<Call> other) {
+      const std::lock_guard lock(mutex);
+      return std::exchange(call, std::move(other));
+    }
+
     void Happen(bool is_ok) {
-      const std::shared_ptr<Call> kept = std::move(call);
+      const std::shared_ptr<Call> kept = Keep(nullptr);
       if (handle != nullptr) (*kept.*handle)(is_ok);
     }
 
     void (Call::*handle)(bool is_ok) = nullptr;
     std::shared_ptr<Call> call{};
+    std::mutex mutex{};
   };
 
   Call(PredictionService& service, int index, grpc::ServerCompletionQueue& queue)
@@ -47,14 +54,15 @@ class Call final : public Request, public std::enable_shared_from_this<Call> {
 
   static void Expect(PredictionService& service, int index, grpc::ServerCompletionQueue& queue) {
     const auto call = std::make_shared<Call>(service, index, queue);
-    call->arrived_.call = call->ended_.call = call;
+    call->arrived_.Keep(call);
+    call->ended_.Keep(call);
     call->context_.AsyncNotifyWhenDone(&call->ended_);
     service.RequestAsyncUnary(index, &call->context_, &call->payload_, &call->writer_, &queue,
                               &queue, &call->arrived_);
   }
 
   void Answer(Reply reply) override {
-    answered_.call = shared_from_this();
+    answered_.Keep(shared_from_this());
     if (reply.code != TF_OK) return writer_.FinishWithError(ToGrpc(reply), &answered_);
     auto* owned = new std::string(std::move(reply.bytes));
     const grpc::Slice slice(
@@ -66,7 +74,7 @@ class Call final : public Request, public std::enable_shared_from_this<Call> {
  private:
   void OnArrival(bool is_ok) {
     // A call that never began never ends either.
-    if (!is_ok) return ended_.call.reset();
+    if (!is_ok) return ended_.Happen(false);
     Expect(service_, index_, queue_);
     const PredictionMethod& chosen = PredictionMethods()[index_];
     method = chosen.name;
