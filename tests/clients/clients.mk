@@ -6,11 +6,12 @@ all_clients := $(addprefix client-,c go node rust serving tflite-go tflite-pytho
 
 clients: $(all_clients)
 
-$(all_clients): client-%: build
+$(filter-out client-serving,$(all_clients)): build
+$(all_clients): client-%:
 	tools/install-packages python3 $(client_packages)
 	tests/clients/$*/run.sh $(if $(OWN_TESTS),--own-tests)
 
-client-serving: configure-modules
+client-serving: modules
 client-serving: client_packages = curl $(if $(shell command -v go),,golang-go)
 client-serving: export CONFORMANCE := $(abspath $(CONFORMANCE))
 client-rust: client_packages = jq libssl-dev pkgconf
