@@ -13,8 +13,9 @@ def batching(with_model, tmp_path):
 
 
 def together(server, requests):
-    """They gather while the only worker is busy."""
-    blocker = server.stub("Predict").future(spinning(FOREVER))
+    """They gather while the only worker is busy, with more rows than would wait for a batch."""
+    rows = tensor("DT_INT64", [2000], int64_val=[FOREVER])
+    blocker = server.stub("Predict").future(prediction("spin", steps=rows))
     server.wait_for_queue(1)
     futures = []
     for request in requests:
