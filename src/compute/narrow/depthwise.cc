@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/cpu.h"
 #include "base/threads.h"
 #include "compute/narrow/depthwise_quads.h"
 #include "compute/simd/dispatch.h"
@@ -198,17 +199,19 @@ bool ByteDepthwise::Serves(const ConvShape& shape) {
 }
 
 ByteDepthwise::ByteDepthwise(const ConvShape& shape, const NarrowWeights& weights)
-    : shape_(shape), quads_(PackDepthwiseQuads(shape, weights)) {
-  if (!quads_.empty()) return;
-  const int64_t lines = shape.window.height.taps;
+    : shape_(shape), has_quads_(HasExtension(IsaExtension::kAvx512Vnni) && weights.offset() == 0) {
+  const int64_t slab = has_quads_ ? kQuadSlab : kSlab;
+  const int64_t lines = has_quads_ ? 4 : 2;
+  const int64_t bits = 32 / lines;
   const int64_t across = shape.window.width.taps;
-  const int64_t taps = CeilDiv(lines, 2) * across;
-  pairs_.resize(RoundUp(shape.input_channels, kSlab) * taps);
-  for (int64_t tap = 0; tap < lines * across; ++tap) {
-    const int64_t pair = tap / across / 2 * across + tap % across;
+  const int64_t taps = CeilDiv(shape.window.height.taps, lines) * across;
+  words_.resize(RoundUp(shape.input_channels, slab) * taps);
+  for (int64_t tap = 0; tap < shape.window.taps(); ++tap) {
+    const int64_t line = tap / across;
+    const int64_t word = line / lines * across + tap % across;
     for (int64_t c = 0; c < shape.input_channels; ++c) {
-      pairs_[(c / kSlab * taps + pair) * kSlab + c % kSlab] |=
-          uint32_t{static_cast<uint16_t>(weights.steps(tap, c))} << tap / across % 2 * 16;
+      const uint32_t steps = weights.steps(tap, c) & ((1U << bits) - 1);
+      words_[(c / slab * taps + word) * slab + c % slab] |= steps << line % lines * bits;
     }
   }
 }
@@ -232,10 +235,9 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
     const int64_t band = task % count;
     const Range lines = Part(height, 1, bands, band % bands);
     const int64_t first = band / bands * height;
-    (quads_.empty() ? AB_DISPATCH(ConvolveBand) : ConvolveDepthwiseQuads)(
-        shape_, input, (quads_.empty() ? pairs_ : quads_).data(), weights,
-        {first + lines.begin, first + lines.end}, Part(channels, kAlignment, parts, task / count),
-        out);
+    (has_quads_ ? ConvolveDepthwiseQuads : AB_DISPATCH(ConvolveBand))(
+        shape_, input, words_.data(), weights, {first + lines.begin, first + lines.end},
+        Part(channels, kAlignment, parts, task / count), out);
   });
 }
 

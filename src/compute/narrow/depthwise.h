@@ -19,9 +19,8 @@ class ByteDepthwise {
 
  private:
   ConvShape shape_;
-  // One of these is empty.
-  std::vector<uint32_t> quads_;
-  std::vector<uint32_t> pairs_;  // [slab of channels, pair of lines, tap of a line, channel]
+  bool has_quads_;               // A word has the taps of four lines, and otherwise of two.
+  std::vector<uint32_t> words_;  // [slab of channels, a word's lines, tap of a line, channel]
 };
 
 }  // namespace ab::compute

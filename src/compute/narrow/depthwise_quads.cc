@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/cpu.h"
 #include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,8 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 namespace {
-
-constexpr int64_t kQuadSlab = 64;  // Channels that are done together.
 
 #if HWY_TARGET == HWY_AVX3
 constexpr int64_t kStripPixels = 56;  // Their words and sums stay in the L1 cache.
@@ -179,23 +176,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace ab::compute {
-
-// They are [slab, four lines, tap of a line, channel].
-std::vector<uint32_t> PackDepthwiseQuads(const ConvShape& shape, const NarrowWeights& weights) {
-  using HWY_NAMESPACE::kQuadSlab;
-  if (!HasExtension(IsaExtension::kAvx512Vnni) || weights.offset() != 0) return {};
-  const int64_t across = shape.window.width.taps;
-  const int64_t taps = CeilDiv(shape.window.height.taps, 4) * across;
-  std::vector<uint32_t> quads(RoundUp(shape.input_channels, kQuadSlab) * taps);
-  for (int64_t tap = 0; tap < shape.window.taps(); ++tap) {
-    const int64_t quad = tap / across / 4 * across + tap % across;
-    for (int64_t c = 0; c < shape.input_channels; ++c) {
-      quads[(c / kQuadSlab * taps + quad) * kQuadSlab + c % kQuadSlab] |=
-          uint32_t{static_cast<uint8_t>(weights.steps(tap, c))} << tap / across % 4 * 8;
-    }
-  }
-  return quads;
-}
 
 void ConvolveDepthwiseQuads(const ConvShape& shape, Bytes input, const uint32_t* quads,
                             const NarrowWeights& weights, Range lines, Range channels,
