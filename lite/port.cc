@@ -43,6 +43,11 @@ std::span<const int> DimsOf(const TfLiteIntArray* array) {
   return array == nullptr ? std::span<const int>() : std::span(array->data, array->size);
 }
 
+std::span<const int> DeclaredDims(const TfLiteTensor& tensor) {
+  const std::span<const int> open = DimsOf(tensor.dims_signature);
+  return open.empty() ? DimsOf(tensor.dims) : open;
+}
+
 void SetDims(std::span<const int> dims, TfLiteTensor& tensor) {
   if (tensor.dims == nullptr || !std::ranges::equal(dims, DimsOf(tensor.dims)))
     std::free(std::exchange(tensor.dims, ArrayOf<TfLiteIntArray>(dims)));

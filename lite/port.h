@@ -10,6 +10,8 @@
 namespace anabranch::lite {
 
 std::span<const int> DimsOf(const TfLiteIntArray* array);
+// With -1 for a size that the file leaves open.
+std::span<const int> DeclaredDims(const TfLiteTensor& tensor);
 void SetDims(std::span<const int> dims, TfLiteTensor& tensor);
 
 // An input or an output. Programs write to the struct itself, and free and replace what it has from

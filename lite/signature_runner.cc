@@ -28,8 +28,7 @@ const char* NameAt(const NamedIndices& ports, int32_t index) {
 }
 
 void RequireOpenSizes(const Port& input, std::span<const int> dims) {
-  const std::span<const int> open = DimsOf(input.dims_signature);
-  const std::span<const int> declared = open.empty() ? DimsOf(input.dims) : open;
+  const std::span<const int> declared = DeclaredDims(input);
   if (std::ranges::equal(declared, dims, [](int size, int to) { return size < 0 || size == to; }))
     return;
   Refuse(std::string("'") + input.name + "' is " +

@@ -15,11 +15,6 @@ const TfLiteTensor& Opened(const TfLiteOpaqueTensor* tensor) {
   return *reinterpret_cast<const TfLiteTensor*>(tensor);
 }
 
-std::span<const int> DeclaredDims(const TfLiteOpaqueTensor* tensor) {
-  const std::span<const int> open = DimsOf(Opened(tensor).dims_signature);
-  return open.empty() ? DimsOf(Opened(tensor).dims) : open;
-}
-
 bool HasBytes(const TfLiteTensor* tensor, const void* other, size_t length) {
   return tensor != nullptr && tensor->bytes == length &&
          (length == 0 || (tensor->data.raw != nullptr && other != nullptr));
@@ -87,13 +82,13 @@ TfLiteStatus TfLiteTensorRealloc(size_t bytes, TfLiteTensor* tensor) {
 
 TfLiteStatus TfLiteOpaqueTensorGetNumDimsSignature(const TfLiteOpaqueTensor* tensor,
                                                    int32_t* num_dims) {
-  *num_dims = static_cast<int32_t>(DeclaredDims(tensor).size());
+  *num_dims = static_cast<int32_t>(DeclaredDims(Opened(tensor)).size());
   return kTfLiteOk;
 }
 
 TfLiteStatus TfLiteOpaqueTensorGetDimSignature(const TfLiteOpaqueTensor* tensor, int32_t axis,
                                                int32_t* size) {
-  const std::span<const int> dims = DeclaredDims(tensor);
+  const std::span<const int> dims = DeclaredDims(Opened(tensor));
   if (axis < 0 || axis >= std::ssize(dims)) return kTfLiteError;
   *size = dims[axis];
   return kTfLiteOk;

@@ -148,8 +148,8 @@ Metadata ReadMetadata(const std::string& model_path, const Notes& notes) {
     const std::string_view file(start.get(), size);
     const auto& model = Verified<fb::Model>(file);
     const std::string bytes = MetadataIn(model, file);
-    if (!bytes.empty() && Length(Verified<fb::Metadata>(bytes).subgraphs()) > 0)
-      return Described(model, *Item(Verified<fb::Metadata>(bytes).subgraphs(), 0), model_path);
+    const auto* subgraphs = bytes.empty() ? nullptr : Verified<fb::Metadata>(bytes).subgraphs();
+    if (Length(subgraphs) > 0) return Described(model, *Item(subgraphs, 0), model_path);
   } catch (const Error& fault) {
     notes.Say(fmt::format("the model's metadata is not used: {}", fault.what()));
   }
