@@ -103,31 +103,29 @@ Output StartsFrom(Translation& t, int first) {
   return starts.empty() ? Longs(t, {}) : t.Emit("Pack", starts);
 }
 
+// Of a gather or a scatter.
+xla::Indexing IndexingOf(const auto& options) {
+  return {AxisList(options.window_axes()),
+          AxisList(options.collapsed_axes()),
+          AxisList(options.indexed_axes()),
+          options.index_axis(),
+          {},
+          {}};
+}
+
 Output GatherWindows(Translation& t) {
   const auto& options = t.Options<fb::HloGather>();
-  const xla::Indexing indexing{AxisList(options.window_axes()),
-                               AxisList(options.collapsed_axes()),
-                               AxisList(options.indexed_axes()),
-                               options.index_axis(),
-                               {},
-                               {}};
-  return t.Emit("XlaGather",
-                {t.In(0), t.Cast(t.In(1), DType::kInt64), Longs(t, AxisList(options.sizes()))},
-                {{"dimension_numbers", indexing.Serialize()}, {"indices_are_sorted", false}});
+  return t.Emit(
+      "XlaGather", {t.In(0), t.Cast(t.In(1), DType::kInt64), Longs(t, AxisList(options.sizes()))},
+      {{"dimension_numbers", IndexingOf(options).Serialize()}, {"indices_are_sorted", false}});
 }
 
 Output ScatterWindows(Translation& t) {
   if (t.num_inputs() != 3) throw Unimplemented("only one tensor can be scattered to");
   const auto& options = t.Options<fb::HloScatter>();
-  const xla::Indexing indexing{AxisList(options.window_axes()),
-                               AxisList(options.collapsed_axes()),
-                               AxisList(options.indexed_axes()),
-                               options.index_axis(),
-                               {},
-                               {}};
   return t.Emit("XlaScatter", {t.In(0), t.Cast(t.In(1), DType::kInt64), t.In(2)},
                 {{"update_computation", FunctionOf(t.shared(), options.body())},
-                 {"dimension_numbers", indexing.Serialize()},
+                 {"dimension_numbers", IndexingOf(options).Serialize()},
                  {"indices_are_sorted", false}});
 }
 
