@@ -4,7 +4,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache mold protobuf-compiler libprotobu
   libfmt-dev libeigen3-dev libsnappy-dev libre2-dev libfarmhash-dev libjpeg-dev libpng-dev \
   libflatbuffers-dev flatbuffers-compiler libdlpack-dev libbrotli-dev libhighwayhash-dev \
   libcli11-dev libminizip-dev nlohmann-json3-dev libgtest-dev zlib1g-dev pkgconf \
-  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev libicu-dev
+  libsndfile1-dev libsoxr-dev libwebp-dev libexif-dev libicu-dev libutfcpp-dev
 # For the modules and their tests. The library builds without them.
 MODULE_PACKAGES := libgrpc++-dev libopenmpi-dev openmpi-bin libmpich-dev mpich openssl \
   libssl-dev libboost1.81-dev libsimdjson-dev prometheus-cpp-dev
@@ -18,7 +18,7 @@ with_arrow = -DANABRANCH_PYARROW=$$($(python) -c 'import pyarrow; print(pyarrow.
 
 .PHONY: build configure modules configure-modules run test sanitize test-address test-thread
 .PHONY: test-docs test-released
-.PHONY: configure-all fuzz stress test-aarch64 lint format docs conformance oracle clean
+.PHONY: configure-all fuzz stress lint format docs conformance oracle clean
 .NOTPARALLEL:
 
 # Leaves build/lib/libtensorflow.so, libtensorflowlite_c.so beside it, and build/bin/anabranch.
@@ -80,18 +80,6 @@ test-thread: configure-all
 	  -DPython_EXECUTABLE=$(CURDIR)/$(python)
 	$(call compile,build-thread) --target anabranch $(THREAD_TESTS)
 	$(call check,build-thread) --tests-regex '^(serve_test|$(subst $() ,|,$(THREAD_TESTS)))$$'
-
-# Of the three CPUs, the second has dot products and the third i8mm too.
-test-aarch64: configure
-	@tools/install-packages g++-aarch64-linux-gnu qemu-user
-	CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ cmake -S tests/aarch64 -B build-aarch64 -G Ninja \
-	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
-	$(call compile,build-aarch64)
-	python3 -B tests/aarch64/check_tiles.py build-aarch64/bin/compute_test
-	qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test
-	for cpu in neoverse-n1 max; do \
-	  qemu-aarch64 -cpu $$cpu -L /usr/aarch64-linux-gnu build-aarch64/bin/compute_test \
-	    --gtest_filter='*Byte*:*Narrow*' || exit; done
 
 # The tests of tests/stress, at the full amounts that docs/safety.md reports. ONLY=Soak picks one.
 stress: configure

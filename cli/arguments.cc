@@ -1,11 +1,11 @@
 // The commands' options.
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 
+#include "base/os/program.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/model_server.h"
@@ -22,7 +22,7 @@ constexpr int kSkippedRows = 3;
 void UseCache(const std::string& folder) {
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  if (access((folder + "/.").c_str(), W_OK) != 0)
+  if (!os::MayWriteIn(folder))
     PrintNote(
         fmt::format("nothing can be added to the cache {}: {}", folder, std::strerror(errno)));
   AB_SetWeightCache(folder.c_str(), 0);

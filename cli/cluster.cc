@@ -1,9 +1,10 @@
 #include "cli/cluster.h"
 
-#include <csignal>
 #include <cstdlib>
 #include <fstream>
 
+#include "base/os/program.h"
+#include "base/os/service.h"
 #include "cli/terminal.h"
 #include "data/common/json.h"
 #include "data/run/replica_devices.h"
@@ -33,7 +34,7 @@ Cluster ClusterIn(const Json& config, const std::string& path) {
 
 // The library reads these settings from the environment.
 void Export(const char* variable, const std::string& value) {
-  if (!value.empty()) setenv(variable, value.c_str(), 1);
+  if (!value.empty()) os::SetVariable(variable, value);
 }
 
 std::vector<std::string> DevicesFor(const Context& context, const ModelArguments& arguments,
@@ -62,16 +63,11 @@ void Work(const WorkerArguments& arguments) {
   Export("ANABRANCH_LISTEN", arguments.listen_host);
   Export("ANABRANCH_INSECURE", arguments.is_insecure ? "1" : "");
 
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGINT);
-  sigaddset(&stops, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  os::CatchStopRequests();
   const Server server(cluster, job, task, arguments.options);
   fmt::print("/job:{}/task:{} listens on {}\n", Printable(job), task, Printable(server.target()));
   std::fflush(stdout);
-  int received = 0;
-  sigwait(&stops, &received);
+  while (!os::AwaitStopRequest(std::chrono::hours(1))) continue;
 }
 
 }  // namespace anabranch::cli

@@ -38,7 +38,7 @@ void Convert(const ConvertArguments& arguments) {
   std::error_code ignored;
   if (std::filesystem::exists(folder / "saved_model.pb", ignored))
     throw BadInput("{} holds a model already. Choose another folder.", folder.string());
-  model.Save(folder);
+  model.Save(arguments.output);
   fmt::print("wrote {}\n", Printable(folder.string()));
 }
 

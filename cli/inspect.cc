@@ -98,7 +98,7 @@ Json ToJson(const Model& model, const std::vector<Signature>& signatures) {
 std::optional<std::string> CheckpointAt(const std::string& path) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  if (path.ends_with(".index")) return fs::path(path).replace_extension();
+  if (path.ends_with(".index")) return fs::path(path).replace_extension().string();
   if (fs::is_directory(path, ignored)) return std::nullopt;
   if (fs::exists(path + ".index", ignored)) return path;
   // A V1 checkpoint ends with the mark of its table.

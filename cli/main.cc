@@ -1,3 +1,7 @@
+#include "base/os/program.h"
 #include "cli/commands.h"
 
-int main(int argc, char** argv) { return anabranch::cli::Main(argc, argv); }
+int main(int argc, char** argv) {
+  os::PrepareStandardStreams();
+  return anabranch::cli::Main(argc, argv);
+}

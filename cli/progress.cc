@@ -1,12 +1,12 @@
 #include "cli/progress.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
+#include "base/os/program.h"
 
 namespace anabranch::cli {
 
@@ -18,7 +18,7 @@ void ProgressBar::Show(double done, std::string_view label) {
     start_ = shown_at_ = now;
   }
   if (now - shown_at_ < std::chrono::milliseconds(100) || done <= first_done_ ||
-      isatty(STDERR_FILENO) == 0)
+      !os::IsTerminal(stderr))
     return;
   shown_at_ = now;
   is_visible_ = true;

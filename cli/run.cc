@@ -1,10 +1,9 @@
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/os/program.h"
 #include "cli/inputs.h"
-#include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "cli/runner.h"
 #include "cli/summary.h"
@@ -93,15 +92,17 @@ SinkPtr OpenSink(const RunArguments& arguments, const Signature& signature, bool
   const std::string format = FormatOf(arguments, is_file ? ending.substr(1) : "", wants_rows);
   if (format.empty()) return SummarySink();
   if (format == "npy" && output.empty()) throw BadInput("--format npy needs --output DIR");
-  if (format == "parquet" && output.empty() && isatty(STDOUT_FILENO) != 0)
+  if (format == "parquet" && output.empty() && os::IsTerminal(stdout))
     throw BadInput("--format parquet needs --output FILE.parquet");
-  if (const std::string folder = is_file ? output.parent_path() : output; !folder.empty())
+  if (const std::string folder = (is_file ? output.parent_path() : output).string();
+      !folder.empty())
     MakeFolder(folder);
   const Notes& notes = arguments.input.reading.notes;
-  if (format == "npy") return NpySink(output, notes);
+  if (format == "npy") return NpySink(output.string(), notes);
   const std::string stem =
       signature.outputs().size() == 1 ? FileStem(signature.outputs()[0].name) : "outputs";
-  const std::string path = is_file || output.empty() ? output : output / (stem + "." + format);
+  const std::string path =
+      (is_file || output.empty() ? output : output / (stem + "." + format)).string();
   return (format == "csv" ? CsvSink : format == "jsonl" ? JsonLinesSink : ParquetSink)(path, notes);
 }
 
@@ -117,9 +118,9 @@ void TellOfState(const Runner& runner, const RunArguments& arguments) {
 }  // namespace
 
 void Run(const RunArguments& arguments) {
-  CatchInterrupts();
+  os::CatchInterrupts();
   ModelArguments model = arguments.model;
-  model.options.is_interrupted = [](void*) { return IsInterrupted(); };
+  model.options.is_interrupted = [](void*) { return os::IsInterrupted(); };
   const Runner runner(model);
   TellOfState(runner, arguments);
   SourceOptions reading = ReadingFor(runner.signature(), arguments.input);
@@ -137,12 +138,12 @@ void Run(const RunArguments& arguments) {
                    .device = runner.device()});
   // Lines on a terminal show progress by themselves.
   const bool shows_bar =
-      !arguments.output.empty() || isatty(STDOUT_FILENO) == 0 ||
+      !arguments.output.empty() || !os::IsTerminal(stdout) ||
       (arguments.format.empty() && !scoring.picks_classes() && reading.keep.empty());
   ProgressBar bar;
   int64_t rows = -1;
   while (const std::optional<Batch> batch = NextGood(*source, batcher.rows(), reading)) {
-    if (IsInterrupted()) throw Error(TF_CANCELLED, "interrupted");
+    if (os::IsInterrupted()) throw Error(TF_CANCELLED, "interrupted");
     if (rows < 0) RequireKept(batch->sidecar, reading.keep, "--keep");
     batcher.Run(*batch, [&](const Results& results) {
       sink->Add(scoring.Apply(results));

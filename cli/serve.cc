@@ -8,7 +8,7 @@ namespace {
 // The file's or folder's own, as far as it can stand in a URL.
 std::string ServedNameOf(const std::string& path) {
   const std::filesystem::path whole = (std::filesystem::absolute(path) / "").lexically_normal();
-  std::string name = whole.parent_path().filename();
+  std::string name = whole.parent_path().filename().string();
   name = name.substr(0, name.find('.'));
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');

@@ -1,8 +1,7 @@
 #include "cli/terminal.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include "base/os/program.h"
 
 namespace anabranch::cli {
 namespace {
@@ -16,7 +15,7 @@ size_t Width(std::string_view text) {
 
 void PrintNote(const std::string& note) {
   // A progress bar may stand on the line.
-  std::fprintf(stderr, "%sanabranch: %s\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "",
+  std::fprintf(stderr, "%sanabranch: %s\n", os::IsTerminal(stderr) ? "\r\x1b[K" : "",
                Printable(note).c_str());
 }
 

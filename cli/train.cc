@@ -1,11 +1,9 @@
-#include <dirent.h>
-#include <sys/file.h>
 
 #include <filesystem>
 
+#include "base/os/program.h"
 #include "cli/cluster.h"
 #include "cli/inputs.h"
-#include "cli/interrupt.h"
 #include "cli/launcher.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
@@ -44,12 +42,13 @@ Material OpenMaterial(const TrainArguments& arguments, const Signature& signatur
 
 std::vector<std::string> ClassNamesIn(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_regular_file(path, ignored) ? ReadClassNames(path) : std::vector<std::string>();
+  return fs::is_regular_file(path, ignored) ? ReadClassNames(path.string())
+                                            : std::vector<std::string>();
 }
 
 void WriteProgress(const fs::path& folder, const FitProgress& progress) {
-  WriteHistory(folder / "history.csv", progress.history);
-  WriteLossCurve(folder / "history.svg", progress.history);
+  WriteHistory((folder / "history.csv").string(), progress.history);
+  WriteLossCurve((folder / "history.svg").string(), progress.history);
 }
 
 // Returns the checkpoint's prefix.
@@ -64,7 +63,7 @@ std::string CheckOutputFolder(const TrainArguments& arguments) {
     throw BadInput(
         "--output is the model's own folder. Choose another, so that the model stays as it is.");
   }
-  const std::string prefix = folder / "training" / "state";
+  const std::string prefix = (folder / "training" / "state").string();
   const bool has_state = fs::exists(prefix + ".index", ignored);
   if (arguments.fit.resume && !has_state)
     throw BadInput("{} holds no training to resume. Leave out --resume.", folder.string());
@@ -75,13 +74,11 @@ std::string CheckOutputFolder(const TrainArguments& arguments) {
   return prefix;
 }
 
-using FolderLock = std::unique_ptr<DIR, int (*)(DIR*)>;
-
 // Two trainings in one folder would overwrite each other's work.
-FolderLock LockOutputFolder(const TrainArguments& arguments) {
+os::File LockOutputFolder(const TrainArguments& arguments) {
   MakeFolder(arguments.output_folder);
-  FolderLock folder(opendir(arguments.output_folder.c_str()), closedir);
-  if (folder && flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  os::File folder = os::File::FolderLock(arguments.output_folder.c_str(), false);
+  if (!folder && errno == EWOULDBLOCK)
     throw BadInput("another training is writing to {}. Choose another folder.",
                    arguments.output_folder);
   CheckOutputFolder(arguments);  // One may have ended meanwhile.
@@ -131,9 +128,9 @@ FitProgress FitAndShow(const Tuning& tuning, FitOptions fit, const fs::path& fol
     } else {
       bar.Show(static_cast<double>(progress.step) / static_cast<double>(progress.steps), line);
     }
-    return !IsInterrupted();
+    return !os::IsInterrupted();
   };
-  CatchInterrupts();
+  os::CatchInterrupts();
   return tuning.Fit(fit);
 }
 
@@ -154,9 +151,10 @@ void Train(const TrainArguments& arguments) {
     tuning.Fit(fit);
     return;
   }
-  const FolderLock lock = LockOutputFolder(arguments);
+  const os::File lock = LockOutputFolder(arguments);
   const auto write_classes = [&] {
-    if (!tuning.classes().empty()) WriteClassNames(folder / "labels.txt", tuning.classes());
+    if (!tuning.classes().empty())
+      WriteClassNames((folder / "labels.txt").string(), tuning.classes());
   };
   // A run that resumes may yet be refused, and must then leave all as it was.
   if (!fit.resume) write_classes();
@@ -170,7 +168,7 @@ void Train(const TrainArguments& arguments) {
     fmt::print("stopped early: the validation loss was least in epoch {}\n", end.best_epoch);
   if (fit.keeps_best) fmt::print("kept the weights of epoch {}\n", end.best_epoch);
   WriteProgress(folder, end);
-  tuning.Commit().Save(folder);
+  tuning.Commit().Save(arguments.output_folder);
   write_classes();
   fmt::print("wrote {}\n", Printable(arguments.output_folder));
 }

@@ -1,9 +1,6 @@
 # What the dynamic loader needs to start, on our library, a program that was linked with
 # TensorFlow's: the same file names, and each function under the ELF version that it asks for.
 
-set(tensorflow_version 2.19.1)
-set(exports ${PROJECT_SOURCE_DIR}/src/capi/exports.map)
-
 set(aliases ${PROJECT_BINARY_DIR}/generated/aliases.c)
 set(capi_objects $<FILTER:$<TARGET_OBJECTS:anabranch_objects>,INCLUDE,src[/_]capi>)
 add_custom_command(
@@ -25,10 +22,7 @@ target_link_options(tensorflow_framework PRIVATE LINKER:--no-as-needed)
 set_target_properties(tensorflow_framework PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
-foreach(library tensorflow tensorflow_framework)
-  target_link_options(${library} PRIVATE LINKER:--version-script=${exports})
-  set_target_properties(${library} PROPERTIES
-    VERSION ${tensorflow_version} SOVERSION 2
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-    LINK_DEPENDS ${exports})
-endforeach()
+anabranch_place_library(tensorflow_framework)
+anabranch_export_only(tensorflow_framework ${PROJECT_SOURCE_DIR}/src/capi/exports.map)
+set_target_properties(tensorflow tensorflow_framework PROPERTIES
+  VERSION ${tensorflow_version} SOVERSION 2)

@@ -1,21 +1,24 @@
 # What `cmake --install` lays out. Every file finds the others by a relative path, so the tree
-# can be moved. The archive and the Debian package are both made from it.
+# can be moved. The archives and the Debian packages are made from it.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tensorflow tensorflowlite_c EXPORT anabranch
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS tensorflow_framework)
-install(TARGETS anabranch_unicode DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(TARGET tensorflow_framework)
+  install(TARGETS tensorflow_framework)
+endif()
+set(module_folder $<IF:$<PLATFORM_ID:Windows>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
+install(TARGETS anabranch_unicode DESTINATION ${module_folder})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 if(TARGET anabranch)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_property(TARGET anabranch PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  set_property(TARGET anabranch PROPERTY INSTALL_RPATH ${anabranch_origin}/${bin_to_lib})
   install(TARGETS anabranch)
-  install(TARGETS anabranch_media DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS anabranch_media DESTINATION ${module_folder})
 endif()
 
 # The library's own dependencies are private, so its exported target is the whole configuration.
@@ -34,17 +37,3 @@ function(anabranch_install_pkg_config name version)
 endfunction()
 anabranch_install_pkg_config(anabranch ${PROJECT_VERSION})
 anabranch_install_pkg_config(tensorflow ${tensorflow_version})
-
-if(PROJECT_IS_TOP_LEVEL)
-  set(CPACK_GENERATOR DEB)
-  set(CPACK_PACKAGE_CONTACT "The Anabranch authors")
-  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Small, fast replacement for libtensorflow")
-  set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Runs TensorFlow models on CPUs behind TensorFlow's C ABI.\nHolds the library, its headers and the command line.")
-  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  set(CPACK_DEBIAN_PACKAGE_SECTION science)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/debian/triggers)
-  set(CPACK_STRIP_FILES ON)
-  include(CPack)
-endif()

@@ -20,15 +20,10 @@ if(ANABRANCH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     ${ANABRANCH_CCACHE})
 endif()
 
-# For whatever links src/base/budget.cc.
-set(anabranch_checked_new LINKER:--wrap=_Znwm,--wrap=_Znam)
-
 add_library(anabranch_options INTERFACE)
 target_compile_options(anabranch_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-psabi $<$<BOOL:${ANABRANCH_WERROR}>:-Werror>
-  -fno-math-errno -fno-plt -ffunction-sections -fdata-sections)
-target_link_options(anabranch_options INTERFACE
-  LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
+  -fno-math-errno $<$<PLATFORM_ID:Linux>:-fno-plt> -ffunction-sections -fdata-sections)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these inside the standard library's and Highway's correct code.
@@ -84,8 +79,3 @@ function(anabranch_watch_threads_in target)
       $<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,unity_${group}_cxx>)
   endforeach()
 endfunction()
-
-find_program(ANABRANCH_MOLD mold)
-if(ANABRANCH_MOLD)
-  target_link_options(anabranch_options INTERFACE -fuse-ld=mold)
-endif()

@@ -3,11 +3,12 @@ foreach(verb classify train)
   target_link_libraries(${verb}_digits PRIVATE anabranch::tensorflow anabranch_options)
 endforeach()
 
-# A plugin names no library. It finds TensorFlow's functions in the process that loads it.
+# On Linux a plugin names no library. It finds TensorFlow's functions in the process that loads it.
 foreach(plugin clip_rows cap_relu)
   add_library(${plugin} MODULE extending/${plugin}.cc)
   target_include_directories(${plugin} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${plugin} PRIVATE anabranch_options)
+  target_link_libraries(${plugin} PRIVATE anabranch_options
+    $<$<NOT:$<PLATFORM_ID:Linux>>:anabranch::tensorflow>)
 endforeach()
 
 foreach(program use_plugins logging_device)

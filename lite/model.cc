@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/os/names.h"
 #include "lite/reporter.h"
 
 using namespace anabranch::lite;
@@ -12,9 +13,10 @@ namespace {
 // It is not mapped, as truncating the file would then kill the program.
 std::string ContentsOf(const std::string& path) {
   std::error_code error;
-  const size_t size = std::filesystem::file_size(path, error);
+  const std::filesystem::path file = os::ToPath(path);
+  const size_t size = std::filesystem::file_size(file, error);
   std::string contents(error ? 0 : size, '\0');
-  if (!error && !std::ifstream(path, std::ios::binary).read(contents.data(), std::ssize(contents)))
+  if (!error && !std::ifstream(file, std::ios::binary).read(contents.data(), std::ssize(contents)))
     error.assign(errno, std::generic_category());
   if (error) Refuse("cannot read '" + path + "': " + error.message());
   return contents;

@@ -1,9 +1,8 @@
 #include "lite/options.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
+#include "base/os/libraries.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
@@ -37,10 +36,8 @@ void anabranch::lite::CheckDelegate(const TfLiteDelegate* delegate) {
   if (delegate == nullptr) Refuse("the delegate is null");
   if (IsXnnpack(delegate)) return;
   // A delegate has no name, but the library that holds its code has.
-  Dl_info home{};
-  RefuseDelegate(dladdr(reinterpret_cast<void*>(delegate->Prepare), &home) != 0
-                     ? std::string("the delegate of '") + home.dli_fname + "'"
-                     : "a delegate other than XNNPACK");
+  const std::string home = os::LibraryHolding(reinterpret_cast<void*>(delegate->Prepare));
+  RefuseDelegate(home.empty() ? "a delegate other than XNNPACK" : "the delegate of '" + home + "'");
 }
 
 void TfLiteInterpreterOptions::Check() const {

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <mutex>
 
+#include "base/os/export.h"
 #include "remote/transport.h"
 
 namespace ab::remote {
@@ -191,7 +192,7 @@ std::unique_ptr<Listener> Listen(const std::string& address, const Tls& tls,
 }  // namespace
 }  // namespace ab::remote
 
-extern "C" [[gnu::visibility("default")]] const ab::remote::Transport* AB_GrpcModule1() {
+extern "C" AB_EXPORT const ab::remote::Transport* AB_GrpcModule1() {
   static constexpr ab::remote::Transport kTransport{&ab::remote::Connect, &ab::remote::Listen};
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
   grpc_init();  // For good: shutting down between channels would only cost time.

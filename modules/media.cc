@@ -9,6 +9,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "base/os/export.h"
 #include "data/common/media_module.h"
 
 namespace anabranch::data {
@@ -116,7 +117,7 @@ Sound Resampled(const Sound& sound, int rate) {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default")))
-const MediaModule anabranch_media_1 = {OrientationIn, DecodeWebp, ReadSound, Resampled};
+extern "C" AB_EXPORT const MediaModule anabranch_media_1 = {OrientationIn, DecodeWebp, ReadSound,
+                                                            Resampled};
 
 }  // namespace anabranch::data

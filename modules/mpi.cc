@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "base/os/export.h"
 #include "parallel/mpi_module.h"
 
 namespace ab {
@@ -67,7 +68,7 @@ bool Start() {
 }  // namespace
 }  // namespace ab
 
-extern "C" [[gnu::visibility("default")]] const ab::MpiModule* AB_MpiModule1() {
+extern "C" AB_EXPORT const ab::MpiModule* AB_MpiModule1() {
   static ab::MpiModule module{
       0, 0, &ab::AllReduce, &ab::AllGather, &ab::StartAllGather, &ab::IsGathered};
   if (!ab::Start()) return nullptr;

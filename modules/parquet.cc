@@ -10,6 +10,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "base/os/export.h"
 #include "data/common/parquet_module.h"
 
 namespace anabranch::data {
@@ -263,7 +264,7 @@ class Writer final : public ParquetWriter {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) const ParquetModule anabranch_parquet_1 = {
+extern "C" AB_EXPORT const ParquetModule anabranch_parquet_1 = {
     [](const std::string& path) -> std::unique_ptr<ParquetReader> {
       return std::make_unique<Reader>(Checked(arrow::io::ReadableFile::Open(path)));
     },

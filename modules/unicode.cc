@@ -8,6 +8,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/os/export.h"
 #include "ops/text/unicode_module.h"
 
 namespace ab {
@@ -107,7 +108,7 @@ unsigned TraitsOf(int32_t point) {
 }  // namespace
 
 // After this, ICU has read all the data that it needs and takes no more locks.
-extern "C" __attribute__((visibility("default"))) const UnicodeModule* anabranch_unicode_1() {
+extern "C" AB_EXPORT const UnicodeModule* anabranch_unicode_1() {
   static constexpr UnicodeModule kModule = {Normalize, ScriptOf, TraitsOf};
   Normalizers();
   return &kModule;

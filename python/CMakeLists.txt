@@ -1,16 +1,14 @@
 # The module holds the whole library and the command line. With no libtensorflow.so of its own to
 # find, it cannot be confused with the one of a TensorFlow in the same process.
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
-  OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(pybind11 CONFIG REQUIRED HINTS ${pybind11_hint})
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
-Python_add_library(_native MODULE WITH_SOABI ${sources})
+Python_add_library(_native MODULE ${sources})
 anabranch_compile_by_folder(_native)
-target_link_libraries(_native PRIVATE pybind11::headers anabranch_commands anabranch_objects)
-target_link_options(_native PRIVATE
-  LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET _native PROPERTY SUFFIX .abi3.so)
+target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030b0000)
+target_link_libraries(_native PRIVATE anabranch_commands anabranch_objects)
+anabranch_export_only(_native ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_dependencies(_native anabranch_unicode)
 
 if(SKBUILD)
@@ -19,6 +17,12 @@ if(SKBUILD)
   add_dependencies(tensorflowlite_c _native)
   install(TARGETS tensorflowlite_c DESTINATION anabranch)
   install(TARGETS _native anabranch_media anabranch_unicode DESTINATION anabranch)
+  if(TARGET anabranch_grpc)
+    add_dependencies(_native anabranch_grpc)
+  endif()
+  if(ANABRANCH_PLATFORM)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/build-${ANABRANCH_PLATFORM}/notices DESTINATION anabranch)
+  endif()
 else()
   # build/python is then a folder to import from.
   set_property(TARGET _native PROPERTY LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/anabranch)

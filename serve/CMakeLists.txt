@@ -22,13 +22,12 @@ target_link_libraries(anabranch_protocol PUBLIC
   anabranch_data protobuf::libprotobuf PkgConfig::module_server)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc grpc/*.cc http/*.cc run/*.cc)
-add_library(anabranch_server MODULE ${sources} ${PROJECT_SOURCE_DIR}/src/base/fmt.cc)
+anabranch_add_module(server ${sources} ${PROJECT_SOURCE_DIR}/src/base/fmt.cc)
 anabranch_compile_by_folder(anabranch_server)
 target_include_directories(anabranch_server SYSTEM PRIVATE ${module_server_boost})
 target_link_libraries(anabranch_server PRIVATE
-  anabranch_protocol anabranch::tensorflow ${module_server_reflection} ${RE2_LIBRARY})
-set_target_properties(anabranch_server PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN)
+  anabranch_protocol anabranch::tensorflow ${module_server_reflection} need::re2)
+set_target_properties(anabranch_server PROPERTIES INSTALL_RPATH ${anabranch_origin})
 if(anabranch_thread_options)
   # If protobuf's headers knew of the sanitizer, their maps would have another layout than its library's.
   target_compile_options(anabranch_protocol PUBLIC

@@ -1,12 +1,10 @@
 // Puts the server together, and takes it apart at a signal.
-#include <malloc.h>
-#include <semaphore.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <future>
 
+#include "base/os/export.h"
+#include "base/os/pages.h"
+#include "base/os/service.h"
 #include "serve/grpc/port.h"
 #include "serve/http/port.h"
 #include "serve/models/config.h"
@@ -17,42 +15,16 @@
 namespace anabranch::serve {
 namespace {
 
-std::atomic<bool> is_signalled = false;
-sem_t signalled;
-
-// A handler, and no sigwait, as a plugin may have started threads that do not block signals.
-void CatchSignals() {
-  sem_init(&signalled, 0, 0);
-  struct sigaction action {};
-  action.sa_flags = SA_RESTART;
-  action.sa_handler = [](int signal) {
-    if (is_signalled.exchange(true) && signal == SIGINT) _exit(128 + signal);
-    sem_post(&signalled);
-  };
-  sigaction(SIGTERM, &action, nullptr);
-  sigaction(SIGINT, &action, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-}
-
 // Meanwhile it gives the system what a burst of large requests has left in the heaps.
 void AwaitSignal(const Load& load) {
   constexpr size_t kWorthReturning = 32 << 20;
-  for (size_t peak = 0; !is_signalled;) {
-    const timespec soon{time(nullptr) + 1, 0};
-    sem_timedwait(&signalled, &soon);
+  for (size_t peak = 0; !os::AwaitStopRequest(std::chrono::seconds(1));) {
     const size_t bytes = load.bytes;
     peak = std::max(peak, bytes);
     if (peak < kWorthReturning || bytes > peak / 4) continue;
-    malloc_trim(0);
+    os::TrimHeap();
     peak = bytes;
   }
-}
-
-void AllowAllDescriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 api::SSLConfig ReadTls(const TlsFiles& files) {
@@ -90,7 +62,7 @@ std::optional<Batching> BatchingFor(const ServerOptions& options) {
 
 LoadVersion LoadingWith(const VersionOptions& options, Metrics& metrics) {
   return [&](const std::string& name, int64_t number, const std::string& path) {
-    const ShouldStop should_stop = [] { return is_signalled.load(); };
+    const ShouldStop should_stop = [] { return os::AwaitStopRequest({}); };
     try {
       if (should_stop()) throw Error(TF_CANCELLED, "the server is stopping");
       const auto version = std::make_shared<Version>(name, number, path, options, should_stop);
@@ -144,8 +116,8 @@ void Announce(const Services& services, const Port* rest, const Port* grpc) {
 }
 
 void Serve(const ServerOptions& options) {
-  CatchSignals();
-  AllowAllDescriptors();
+  os::CatchStopRequests();
+  os::AllowMoreOpenFiles();
   google::protobuf::SetLogHandler(nullptr);  // It would log each request that has bad UTF-8.
   const api::SSLConfig tls = ReadTls(options.tls);
   const std::string metrics_path = MetricsPath(options);
@@ -185,6 +157,5 @@ void Serve(const ServerOptions& options) {
 }  // namespace
 }  // namespace anabranch::serve
 
-extern "C"
-    [[gnu::visibility("default")]] const anabranch::serve::ServerModule anabranch_server_1 = {
-        anabranch::serve::Serve};
+extern "C" AB_EXPORT const anabranch::serve::ServerModule anabranch_server_1 = {
+    anabranch::serve::Serve};

@@ -1,7 +1,6 @@
 # tests/ mirrors src/. Each floor and each family of ops is one program and one unit, as most of a
 # test's time goes into GoogleTest's headers: tests/format/*/*.cc make format_test, and
 # tests/ops/math/*.cc make ops_math_test. Tests run in the project's root.
-find_package(GTest REQUIRED)
 
 # Optimising test code costs more time than it saves. Linked last, its option comes last and wins.
 add_library(unoptimized INTERFACE)
@@ -10,7 +9,7 @@ target_compile_options(unoptimized INTERFACE -O0)
 add_library(test_options INTERFACE)
 target_include_directories(test_options INTERFACE .)
 target_compile_options(test_options INTERFACE ${anabranch_thread_options})
-target_link_libraries(test_options INTERFACE anabranch_options GTest::gtest_main unoptimized)
+target_link_libraries(test_options INTERFACE anabranch_options need::gtest Threads::Threads unoptimized)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # The floors of src/, each with its rooms if it has any. Both may use only what comes before them.
+SYSTEMS = "base/os"  # It comes before all else, and the clients may use it too.
 FLOORS = {
     "base": [],
     "tensor": [],
@@ -62,6 +63,13 @@ OURS = {*FLOORS, *PUBLIC, "data", "cli", "lite", "python", "serve", "src", ".."}
 INCLUDE = re.compile(r'^#include ["<]([^">]+)', re.MULTILINE)
 # An op gets its permissions from its run, and must not help itself to the host's.
 HOSTS_FILES = re.compile(r"\b(OfHost|fopen|[io]?fstream|filesystem)\b")
+SYSTEMS_OWN = re.compile(
+    r"^#include <(sys/|arpa/|netinet/|(dirent|dlfcn|fcntl|fnmatch|glob|iconv|link|malloc|poll"
+    r"|pthread|sched|semaphore|signal|spawn|unistd|windows)\.h|csignal).*|\b(_WIN32|__linux__|__APPLE__)\b",
+    re.MULTILINE,
+)
+# A library may not change its host's signals, streams or limits.
+PROGRAMS_OWN = re.compile(r'"base/os/(program|service)\.h"')
 
 
 def is_in(path: str, place: str) -> bool:
@@ -70,9 +78,11 @@ def is_in(path: str, place: str) -> bool:
 
 def allowed_in(path: str) -> list[str] | None:
     """None for a file that is in no known folder."""
+    if is_in(path, f"src/{SYSTEMS}"):
+        return [SYSTEMS]
     for client, allowed in CLIENTS.items():
         if is_in(path, client):
-            return PUBLIC + allowed
+            return PUBLIC + allowed + ([] if client in ("examples", "include") else [SYSTEMS])
     for index, place in enumerate(INSIDE):
         if is_in(path, f"src/{place}"):
             below = INSIDE[: index + 1]
@@ -90,6 +100,11 @@ def violations_in(path: str, text: str) -> Iterator[str]:
     for included in INCLUDE.findall(text):
         if included.split("/")[0] in OURS and not any(is_in(included, ok) for ok in allowed):
             yield f"{path} must not include {included}"
+    if not path.startswith((f"src/{SYSTEMS}/", "include/tensorflow/")):
+        if found := SYSTEMS_OWN.search(text):
+            yield f"{path} must leave {found[0]} to src/{SYSTEMS}"
+        if path.startswith(("src/", "lite/")) and (found := PROGRAMS_OWN.search(text)):
+            yield f"{path} must not include {found[0]}"
     if path.startswith(("src/ops/", "src/dataset/", "src/framework/")) and (
         found := HOSTS_FILES.search(text)
     ):

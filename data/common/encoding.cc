@@ -1,77 +1,53 @@
 #include "data/common/encoding.h"
 
-#include <iconv.h>
+#include <utf8.h>
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstring>
-
-#include "data/common/text.h"
+#include <cstdint>
+#include <iterator>
 
 namespace anabranch::data {
 
-Recoder::Recoder(const char* from, const char* to) : state_(iconv_open(to, from), iconv_close) {
-  if (reinterpret_cast<intptr_t>(state_.get()) != -1) return;
-  std::ignore = state_.release();
-  throw Error(TF_FAILED_PRECONDITION,
-              fmt::format("this system's iconv cannot turn {} into {}. Install its gconv modules.",
-                          from, to));
-}
-
-bool Recoder::Convert(std::string_view& input, std::string& output) {
-  std::array<char, 4096> chunk;
-  while (!input.empty()) {
-    char* from = const_cast<char*>(input.data());
-    char* to = chunk.data();
-    size_t left = input.size();
-    size_t room = chunk.size();
-    const int error = iconv(state_.get(), &from, &left, &to, &room) == SIZE_MAX ? errno : 0;
-    input.remove_prefix(input.size() - left);
-    output.append(chunk.data(), to);
-    if (error != E2BIG) return error != EILSEQ;
+bool TakeUtf16(std::string_view& input, std::endian order, std::string& output) {
+  const size_t high = order == std::endian::big ? 0 : 1;
+  const auto unit_at = [&](size_t at) {
+    return static_cast<char16_t>(static_cast<uint8_t>(input[at + high]) << 8 |
+                                 static_cast<uint8_t>(input[at + 1 - high]));
+  };
+  while (input.size() >= 2) {
+    const size_t count = unit_at(0) >> 10 == 0xd800 >> 10 ? 2 : 1;
+    if (input.size() < 2 * count) break;
+    const std::array<char16_t, 2> units = {unit_at(0), unit_at(2 * count - 2)};
+    if ((units[1] >> 10 == 0xdc00 >> 10) != (count == 2)) return false;
+    utf8::unchecked::utf16to8(units.begin(), units.begin() + count, std::back_inserter(output));
+    input.remove_prefix(2 * count);
   }
   return true;
 }
 
 std::u32string TakeCodePoints(std::string_view& text) {
-  thread_local Recoder recoder("UTF-8", "UTF-32LE");
-  std::string bytes;
-  recoder.Convert(text, bytes);
-  std::u32string points(bytes.size() / sizeof(char32_t), U'\0');
-  std::memcpy(points.data(), bytes.data(), bytes.size());
+  const auto end = utf8::find_invalid(text.begin(), text.end());  // NOLINT(*-qualified-auto)
+  std::u32string points;
+  utf8::unchecked::utf8to32(text.begin(), end, std::back_inserter(points));
+  text.remove_prefix(end - text.begin());
   return points;
 }
 
 std::string ToUtf8(std::u32string_view points) {
-  thread_local Recoder recoder("UTF-32LE", "UTF-8");
-  std::string_view bytes(reinterpret_cast<const char*>(points.data()),
-                         points.size() * sizeof(char32_t));
   std::string text;
-  recoder.Convert(bytes, text);
+  utf8::unchecked::utf32to8(points.begin(), points.end(), std::back_inserter(text));
   return text;
 }
 
-bool IsUtf8(std::string_view text) {
-  // In pieces, so that a long line is not held four times over.
-  constexpr size_t kPiece = 1 << 14;
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
-  while (!text.empty()) {
-    std::string_view piece = text.substr(0, kPiece);
-    const size_t size = piece.size();
-    if (TakeCodePoints(piece).empty()) return false;
-    text.remove_prefix(size - piece.size());
-  }
-  return true;
-}
+bool IsUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string FromWindows1252(std::string_view bytes) {
-  thread_local Recoder recoder("WINDOWS-1252", "UTF-8");
-  std::string text;
-  // Windows reads the five bytes that stand for nothing as the controls of those numbers.
-  for (; !recoder.Convert(bytes, text); bytes.remove_prefix(1))
-    text += ToUtf8(std::u32string(1, static_cast<uint8_t>(bytes.front())));
-  return text;
+  // From 0x80. Windows reads the five bytes that stand for nothing as the controls of those
+  // numbers.
+  constexpr std::u32string_view kUnlikeLatin1 = U"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+  std::u32string points;
+  for (const uint8_t byte : bytes) points += byte / 32 == 4 ? kUnlikeLatin1[byte % 32] : byte;
+  return ToUtf8(points);
 }
 
 }  // namespace anabranch::data

@@ -1,7 +1,6 @@
-#include <dlfcn.h>
 
-#include <filesystem>
 
+#include "base/os/libraries.h"
 #include "data/common/media_module.h"
 #include "data/common/parquet_module.h"
 #include "data/common/server_module.h"
@@ -10,19 +9,19 @@
 namespace anabranch::data {
 namespace {
 
-// It lies beside the library.
+const std::string& kLibraryPath = *new std::string(os::LibraryHolding(AB_Version()));
+
 const void* LoadEntry(std::string_view name, std::string_view remedy) {
-  Dl_info library{};
-  dladdr(AB_Version(), &library);
-  const auto path = std::filesystem::path(library.dli_fname)
-                        .replace_filename(fmt::format("libanabranch_{}.so", name));
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  const void* entry =
-      module == nullptr ? nullptr : dlsym(module, fmt::format("anabranch_{}_1", name).c_str());
+  if (const std::string_view why = os::WhyNotHere(name); !why.empty())
+    throw Error(TF_UNIMPLEMENTED, fmt::format("this needs the module '{}', which {}.", name, why));
+  void* module = os::OpenLibrary(os::PathOfModule(kLibraryPath, name).c_str());
+  const void* entry = module == nullptr
+                          ? nullptr
+                          : os::FindSymbol(module, fmt::format("anabranch_{}_1", name).c_str());
   if (entry != nullptr) return entry;
   throw Error(TF_FAILED_PRECONDITION,
               fmt::format("this needs the module '{}', which cannot be loaded: {}. {}", name,
-                          dlerror(), remedy));
+                          os::LibraryError(), remedy));
 }
 
 }  // namespace

@@ -37,7 +37,19 @@ void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
 }
 
 bool IsNaturallyBefore(const std::string& a, const std::string& b) {
-  return strverscmp(a.c_str(), b.c_str()) < 0;
+  constexpr std::string_view kDigits = "0123456789";
+  const size_t at = std::ranges::mismatch(a, b).in1 - a.begin();
+  const size_t start = std::string_view(a).substr(0, at).find_last_not_of(kDigits) + 1;
+  const auto end_of_number = [&](const std::string& text) {
+    return std::min(text.find_first_not_of(kDigits, at), text.size());
+  };
+  const size_t a_end = end_of_number(a);
+  const size_t b_end = end_of_number(b);
+  if (a_end == b_end || a_end == start || b_end == start) return a < b;
+  if (a[start] != '0' && b[start] != '0') return a_end < b_end;
+  // With a zero in front it is a fraction, and more zeros make it smaller.
+  const bool has_only_zeros = start < at && a.find_first_not_of('0', start) >= at;
+  return has_only_zeros && std::min(a_end, b_end) == at ? a_end > b_end : a < b;
 }
 
 std::vector<std::string> Split(std::string_view text, char separator) {

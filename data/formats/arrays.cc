@@ -139,17 +139,40 @@ class NpyFile final : public Source {
   int64_t done_ = 0;
 };
 
+// Bytes in memory, as the file that minizip reads.
+struct Cursor {
+  std::string_view bytes;
+  uint64_t at = 0;
+
+  static Cursor& Of(void* stream) { return *static_cast<Cursor*>(stream); }
+
+  static zlib_filefunc64_def Functions() {
+    zlib_filefunc64_def functions{};
+    functions.zopen64_file = [](void*, const void* self, int) { return const_cast<void*>(self); };
+    functions.zread_file = [](void*, void* self, void* to, auto size) {
+      size = Of(self).bytes.copy(static_cast<char*>(to), size, Of(self).at);
+      Of(self).at += size;
+      return size;
+    };
+    functions.ztell64_file = [](void*, void* self) -> ZPOS64_T { return Of(self).at; };
+    functions.zseek64_file = [](void*, void* self, ZPOS64_T offset, int origin) {
+      if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += Of(self).at;
+      if (origin == ZLIB_FILEFUNC_SEEK_END) offset += Of(self).bytes.size();
+      if (offset > Of(self).bytes.size()) return -1L;
+      Of(self).at = offset;
+      return 0L;
+    };
+    functions.zclose_file = functions.zerror_file = [](void*, void*) { return 0; };
+    return functions;
+  }
+};
+
 // A zip archive's arrays. It is held in memory, as it may come from a pipe.
 class NpzArchive {
  public:
   explicit NpzArchive(ByteStream& stream) : path_(stream.path()), bytes_(stream.ReadAll()) {
-    zlib_filefunc64_def in_memory;
-    fill_fopen64_filefunc(&in_memory);
-    in_memory.zopen64_file = [](void*, const void* bytes, int) -> void* {
-      auto* text = static_cast<std::string*>(const_cast<void*>(bytes));
-      return fmemopen(text->data(), text->size(), "rb");
-    };
-    zip_.reset(unzOpen2_64(&bytes_, &in_memory));
+    zlib_filefunc64_def in_memory = Cursor::Functions();
+    zip_.reset(unzOpen2_64(&cursor_, &in_memory));
     Check(zip_ != nullptr);
     int status = unzGoToFirstFile(zip_.get());
     for (; status == UNZ_OK; status = unzGoToNextFile(zip_.get())) {
@@ -185,6 +208,7 @@ class NpzArchive {
 
   std::string path_;
   std::string bytes_;
+  Cursor cursor_{bytes_};
   std::unique_ptr<void, int (*)(unzFile)> zip_{nullptr, unzClose};
   std::vector<unz64_file_pos> places_;
 };

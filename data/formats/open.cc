@@ -1,11 +1,10 @@
 #include "data/formats/open.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <regex>
 
+#include "base/os/names.h"
 #include "data/formats/formats.h"
 #include "data/formats/media.h"
 #include "data/read/fitting.h"
@@ -100,7 +99,8 @@ std::vector<MediaFile> ListFolder(const fs::path& folder, const Notes& notes) {
       at.disable_recursion_pending();
       notes.Count("passed over # hidden file(s)", [&] { return path.string(); });
     } else if (!at->is_directory()) {
-      files.push_back({path, at.depth() == 0 ? "" : *path.lexically_relative(folder).begin()});
+      files.push_back({path.string(),
+                       at.depth() == 0 ? "" : path.lexically_relative(folder).begin()->string()});
     }
   }
   std::ranges::sort(files, {}, &MediaFile::path);
@@ -108,16 +108,14 @@ std::vector<MediaFile> ListFolder(const fs::path& folder, const Notes& notes) {
 }
 
 std::vector<MediaFile> ListMatches(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owned(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) != 0)
-    throw BadInput("no file matches '{}'", pattern);
+  const std::vector<std::string> found = os::PathsMatching(pattern.c_str(), true);
+  if (found.empty()) throw BadInput("no file matches '{}'", pattern);
   // In photos/*/*.jpg, the folders are classes.
   const bool has_classes = fs::path(pattern).parent_path().filename().string().find_first_of(
                                "*?[{") != std::string::npos;
   std::vector<MediaFile> files;
-  for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
-    files.push_back({path, has_classes ? fs::path(path).parent_path().filename() : ""});
+  for (const std::string& path : found)
+    files.push_back({path, has_classes ? fs::path(path).parent_path().filename().string() : ""});
   return files;
 }
 

@@ -1,10 +1,9 @@
 #include "data/read/columns.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "base/os/names.h"
 #include "data/common/text.h"
 #include "data/read/fitting.h"
 #include "data/read/numbers.h"
@@ -124,10 +123,10 @@ std::string Normalized(std::string_view name) {
 
 Columns ColumnsMatching(const std::string& pattern, Names names) {
   Columns columns = ColumnsSpelledLike(pattern, names);
-  for (const int flags : {0, FNM_CASEFOLD}) {
+  for (const bool ignores_case : {false, true}) {
     if (!columns.empty()) break;
     columns = ColumnsWhere(names, [&](const std::string& name) {
-      return fnmatch(pattern.c_str(), name.c_str(), flags) == 0;
+      return os::MatchesPattern(pattern, name, ignores_case);
     });
   }
   return columns;

@@ -1,8 +1,5 @@
 #include "data/read/stream.h"
 
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -28,12 +25,10 @@ std::shared_ptr<z_stream> NewInflater() {
 
 ByteStream::ByteStream(std::string path)
     : path_(std::move(path)),
-      file_(path_ == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path_.c_str(), "rbe"),
-            std::fclose) {
-  struct stat status {};
-  if (!file_ || fstat(fileno(file_.get()), &status) != 0)
-    throw BadInput("cannot open '{}': {}", path_, std::strerror(errno));
-  if (S_ISREG(status.st_mode)) size_ = static_cast<double>(status.st_size);
+      file_(path_ == "-" ? os::File::StandardInput() : os::File(path_.c_str(), os::File::kRead)) {
+  const std::optional<os::FileStatus> status = file_ ? file_.Status() : std::nullopt;
+  if (!status) throw BadInput("cannot open '{}': {}", path_, std::strerror(errno));
+  if (status->kind == os::FileStatus::kRegular) size_ = static_cast<double>(status->size);
   constexpr std::string_view kGzip = "\x1f\x8b\x08";
   while (kGzip.starts_with(buffer_) && ReadFile(buffer_)) continue;
   if (!buffer_.starts_with(kGzip)) return;
@@ -45,7 +40,7 @@ ByteStream::ByteStream(std::string path)
 bool ByteStream::ReadFile(std::string& to) {
   const size_t before = to.size();
   to.resize(before + kChunk);
-  const ssize_t got = read(fileno(file_.get()), to.data() + before, kChunk);
+  const int64_t got = file_.Read({to.data() + before, kChunk});
   if (got < 0 && errno == EINTR) throw Error(TF_CANCELLED, "interrupted");
   if (got < 0) throw BadInput("cannot read {}: {}", path_, std::strerror(errno));
   to.resize(before + got);
@@ -84,7 +79,7 @@ bool ByteStream::ReadPlain(std::string& to) {
 void ByteStream::Recode(bool is_last) {
   std::string_view left = encoded_;
   // Half of a surrogate pair is what Windows leaves of a character that it has cut.
-  for (; !utf16_->Convert(left, buffer_); left.remove_prefix(2)) {
+  for (; !TakeUtf16(left, *utf16_, buffer_); left.remove_prefix(2)) {
     buffer_ += "\ufffd";
     notes_.Count("replaced # broken UTF-16 character(s) by U+FFFD", [&] { return path_; });
   }
@@ -97,14 +92,12 @@ bool ByteStream::Fill() {
   buffer_.erase(0, std::exchange(start_, 0));
   const bool has_more = ReadPlain(utf16_ ? encoded_ : buffer_);
   if (utf16_) Recode(!has_more);
-  if (!has_more) file_.reset();  // A terminal would wait again.
+  if (!has_more) file_ = {};  // A terminal would wait again.
   return has_more;
 }
 
 bool ByteStream::IsReady() const {
-  if (!is_pipe() || !file_ || !compressed_.empty() || may_have_more_) return true;
-  pollfd watched{fileno(file_.get()), POLLIN, 0};
-  return poll(&watched, 1, 0) != 0;
+  return !is_pipe() || !file_ || !compressed_.empty() || may_have_more_ || file_.IsReady();
 }
 
 std::string_view ByteStream::Peek(size_t count) {
@@ -136,8 +129,8 @@ void ByteStream::StartText(const Notes& notes) {
   };
   if (start.starts_with({"\xff\xfe\0\0", 4}) || start.starts_with({"\0\0\xfe\xff", 4}))
     throw BadInput("{} is in UTF-32. Save it as UTF-8.", path_);
-  if (start.starts_with("\xff\xfe") || is_zero(1)) utf16_.emplace("UTF-16LE", "UTF-8");
-  if (start.starts_with("\xfe\xff") || is_zero(0)) utf16_.emplace("UTF-16BE", "UTF-8");
+  if (start.starts_with("\xff\xfe") || is_zero(1)) utf16_ = std::endian::little;
+  if (start.starts_with("\xfe\xff") || is_zero(0)) utf16_ = std::endian::big;
   if (utf16_) {
     encoded_ = Read(buffered().size());
     Recode(!file_);

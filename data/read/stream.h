@@ -1,12 +1,13 @@
 // Files read from front to back, in bounded memory.
 #pragma once
 
-#include <cstdio>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/os/files.h"
 #include "data/common/batch.h"
 #include "data/common/encoding.h"
 #include "data/common/notes.h"
@@ -56,14 +57,14 @@ class ByteStream {
   void Recode(bool is_last);
 
   std::string path_;
-  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  os::File file_;
   double size_ = -1;
   double done_ = 0;
   std::shared_ptr<z_stream_s> inflater_;
   std::string compressed_;
   bool is_in_member_ = false;   // Joined gzip files are one.
   bool may_have_more_ = false;  // The inflater may hold output that found no room.
-  std::optional<Recoder> utf16_;
+  std::optional<std::endian> utf16_;
   std::string encoded_;
   std::string buffer_;
   size_t start_ = 0;

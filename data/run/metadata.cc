@@ -1,7 +1,6 @@
 #include "data/run/metadata.h"
 
 #include <minizip/unzip.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,7 @@
 #include <memory>
 #include <sstream>
 
+#include "base/os/pages.h"
 #include "data/common/text.h"
 #include "data/run/metadata_generated.h"
 
@@ -42,11 +42,10 @@ const T& Verified(std::string_view bytes) {
 
 // Mapped, so that the weights are not read a second time. Null unless it is a file with content.
 std::shared_ptr<const char> Mapped(const std::string& path, size_t size) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(path.c_str(), "rbe"), fclose);
-  void* start =
-      file ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0) : MAP_FAILED;
-  if (start == MAP_FAILED) return nullptr;
-  return {static_cast<const char*>(start), [start, size](const char*) { munmap(start, size); }};
+  const os::Bytes bytes = os::MapFile(os::File(path.c_str(), os::File::kRead), size);
+  if (bytes.empty()) return nullptr;
+  return {reinterpret_cast<const char*>(bytes.data()),
+          [bytes](const char*) { os::UnmapFile(bytes); }};
 }
 
 // A copy, as the file need not align it. Empty if there is none.

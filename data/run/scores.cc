@@ -117,7 +117,7 @@ std::string FindOwnLabels(const Model& model) {
   for (const char* inner : {"", "assets", "assets.extra"}) {
     // A link could show a stranger's model any file of the user's.
     const fs::path file = folder / inner / "labels.txt";
-    if (fs::is_regular_file(fs::symlink_status(file, ignored))) return file;
+    if (fs::is_regular_file(fs::symlink_status(file, ignored))) return file.string();
   }
   return "";
 }

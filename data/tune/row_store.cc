@@ -1,10 +1,6 @@
 #include "data/tune/row_store.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "data/common/text.h"
@@ -12,17 +8,12 @@
 namespace anabranch::data {
 namespace {
 
-std::string SpillFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen == nullptr || *chosen == '\0' ? "/var/tmp" : chosen;
-}
-
 void CheckSpill(bool succeeded) {
   if (succeeded) return;
   throw Error(
       TF_RESOURCE_EXHAUSTED,
       fmt::format("cannot keep the rows in {}: {}. Set TMPDIR to a folder with room for them.",
-                  SpillFolder(), std::strerror(errno)));
+                  os::FolderForLargeFiles(), std::strerror(errno)));
 }
 
 std::span<TF_TString> TextsOf(const Tensor& tensor) {
@@ -58,16 +49,11 @@ void RowStore::Add(const NamedTensors& batch, bool is_borrowed) {
 }
 
 void RowStore::Spill(const NamedTensors& batch) {
-  if (!file_) {
-    std::string path = SpillFolder() + "/anabranch-rows-XXXXXX";
-    const int made = mkostemp(path.data(), O_CLOEXEC);
-    CheckSpill(made >= 0);
-    unlink(path.c_str());
-    file_.reset(fdopen(made, "w+b"));
-    CheckSpill(file_ != nullptr);
-  }
+  if (!file_) file_ = os::File::Temporary(os::FolderForLargeFiles());
+  CheckSpill(static_cast<bool>(file_));
+  std::string bytes;
   const auto write = [&](const void* data, size_t size) {
-    CheckSpill(size == 0 || std::fwrite(data, size, 1, file_.get()) == 1);
+    bytes.append(static_cast<const char*>(data), size);
     offsets_.back() += static_cast<int64_t>(size);
   };
   for (int64_t row = 0, rows = CountRows(batch); row < rows; ++row) {
@@ -87,13 +73,12 @@ void RowStore::Spill(const NamedTensors& batch) {
       }
     }
   }
-  CheckSpill(std::fflush(file_.get()) == 0);
+  CheckSpill(file_.Append(bytes));
 }
 
 void RowStore::ReadBack(int64_t row, const NamedTensors& to, int64_t at) const {
   std::string bytes(offsets_[row + 1] - offsets_[row], '\0');
-  CheckSpill(pread(fileno(file_.get()), bytes.data(), bytes.size(), offsets_[row]) ==
-             std::ssize(bytes));
+  CheckSpill(file_.ReadAt(offsets_[row], bytes) == std::ssize(bytes));
   std::string_view left = bytes;
   const auto read = [&](void* into, size_t size) {
     left.remove_prefix(left.copy(static_cast<char*>(into), size));

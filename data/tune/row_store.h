@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/os/files.h"
 #include "data/common/tensors.h"
 
 namespace anabranch::data {
@@ -29,7 +30,7 @@ class RowStore {
   std::vector<int64_t> held_starts_;
   int64_t held_rows_ = 0;
   size_t held_bytes_ = 0;
-  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+  os::File file_;
   std::vector<int64_t> offsets_ = {0};  // Of each row in the file, and of its end.
 };
 

@@ -74,15 +74,15 @@ class NpyFiles final : public Sink {
 
   void Add(const Results& results) override {
     for (size_t i = 0; i < results.outputs.size(); ++i) {
-      if (i == writers_.size()) writers_.emplace_back(folder_ / FileName(results.outputs[i].name));
+      if (i == writers_.size()) writers_.emplace_back(PathOf(FileName(results.outputs[i].name)));
       writers_[i].Add(results.outputs[i]);
     }
     const Sidecar& sidecar = results.sidecar;
-    if (!sidecar.files.empty() && !files_) files_.emplace(folder_ / "files.txt");
+    if (!sidecar.files.empty() && !files_) files_.emplace(PathOf("files.txt"));
     for (const std::string& file : sidecar.files)
       files_->Write((file.find_first_of("\r\n") == std::string::npos ? file : Printable(file)) +
                     "\n");
-    if (!sidecar.kept.empty() && !kept_) kept_ = CsvSink(folder_ / "kept.csv", notes_);
+    if (!sidecar.kept.empty() && !kept_) kept_ = CsvSink(PathOf("kept.csv"), notes_);
     if (kept_) kept_->Add({results.rows, {}, {sidecar.kept}});
   }
 
@@ -104,6 +104,8 @@ class NpyFiles final : public Sink {
       file = fmt::format("{}_{}.npy", FileStem(output), i);
     return file;
   }
+
+  std::string PathOf(const std::string& name) const { return (folder_ / name).string(); }
 
   std::filesystem::path folder_;
   Notes notes_;

@@ -1,10 +1,6 @@
 #include "data/write/output_file.h"
 
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <cstring>
-#include <filesystem>
 #include <utility>
 
 #include "data/common/text.h"
@@ -13,45 +9,41 @@ namespace anabranch::data {
 namespace {
 
 // A writer locks its temporary file, so one that can be locked has no other.
-bool TakeOver(FILE* file, const std::string& path) {
-  struct stat own {};
-  struct stat named {};
-  return flock(fileno(file), LOCK_EX | LOCK_NB) == 0 && fstat(fileno(file), &own) == 0 &&
-         lstat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
+bool TakeOver(const os::File& file, const std::string& path) {
+  return file && file.Lock(false) && file.IsAt(path.c_str());
 }
 
 }  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  using enum os::FileStatus::Kind;
   if (path_.empty()) return;
-  std::error_code ignored;
   // A device or a pipe cannot be replaced.
-  if (!std::filesystem::is_other(path_, ignored)) {
-    OpenTemporary();
-    return;
-  }
-  file_ = std::fopen(path_.c_str(), "wbe");
+  const std::optional<os::FileStatus> old = os::StatusOf(path_.c_str());
+  held_ = old && (old->kind == kPipe || old->kind == kOther)
+              ? os::File(path_.c_str(), os::File::kWrite)
+              : OpenTemporary();
+  file_ = held_ ? held_.NewStream() : nullptr;
   Check(file_ != nullptr);
 }
 
-void OutputFile::OpenTemporary() {
+os::File OutputFile::OpenTemporary() {
   for (int number = 0;;) {
     const std::string name = fmt::format("{}.partial-{}", path_, number);
-    std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(name.c_str(), "wbxe"), std::fclose);
+    os::File file(name.c_str(), os::File::kCreate);
     Check(file || errno == EEXIST);
     errno = 0;
-    if (file && (TakeOver(file.get(), name) || errno == ENOLCK || errno == ENOSYS)) {
+    if (TakeOver(file, name) || errno == ENOLCK || errno == ENOSYS) {
       temporary_ = name;
-      file_ = file.release();
-      return;
+      return file;
     }
-    file.reset(std::fopen(name.c_str(), "r+be"));
-    if (!file || !TakeOver(file.get(), name) || std::remove(name.c_str()) != 0) ++number;
+    file = os::File(name.c_str(), os::File::kInspect);
+    if (!TakeOver(file, name) || !os::Unlink(name.c_str())) ++number;
   }
 }
 
 OutputFile::~OutputFile() {
-  if (!temporary_.empty()) std::remove(temporary_.c_str());
+  if (!temporary_.empty()) os::Unlink(temporary_.c_str());
   if (file_ != stdout && file_ != nullptr) std::fclose(file_);
 }
 
@@ -73,8 +65,9 @@ void OutputFile::Rewind() { Check(std::fseek(file_, 0, SEEK_SET) == 0); }
 // It is renamed while it is still locked.
 void OutputFile::Commit() {
   Flush();
-  Check(temporary_.empty() || std::rename(temporary_.c_str(), path_.c_str()) == 0);
+  Check(temporary_.empty() || os::Rename(temporary_.c_str(), path_.c_str()));
   temporary_.clear();
+  held_ = {};
   Check(file_ == stdout || std::fclose(std::exchange(file_, nullptr)) == 0);
 }
 

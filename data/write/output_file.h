@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/os/files.h"
+
 namespace anabranch::data {
 
 // A file that gets its name when it is complete. An empty path is the standard output. If the
@@ -22,11 +24,12 @@ class OutputFile {
   const std::string& path() const { return path_; }
 
  private:
-  void OpenTemporary();
+  os::File OpenTemporary();
   void Check(bool succeeded) const;
 
   std::string path_;
   std::string temporary_;
+  os::File held_;
   FILE* file_ = stdout;
 };
 

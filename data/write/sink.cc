@@ -1,6 +1,7 @@
 #include "data/write/sink.h"
 
 #include <algorithm>
+#include "base/os/names.h"
 
 namespace anabranch::data {
 
@@ -18,7 +19,11 @@ void Growth::Add(const Result& output) {
 
 std::string FileStem(std::string name) {
   std::ranges::replace_if(
-      name, [](unsigned char c) { return c == '/' || c < ' '; }, '_');
+      name,
+      [](unsigned char c) {
+        return c < ' ' || os::kNotInNames.find(static_cast<char>(c)) != std::string_view::npos;
+      },
+      '_');
   return name;
 }
 

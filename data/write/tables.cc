@@ -1,9 +1,9 @@
 // CSV and JSON Lines: a line for each row.
-#include <unistd.h>
 
 #include <charconv>
 #include <cmath>
 
+#include "base/os/program.h"
 #include "data/common/encoding.h"
 #include "data/common/json.h"
 #include "data/read/numbers.h"
@@ -174,7 +174,7 @@ class Csv final : public Lines {
     }
   }
 
-  const bool is_terminal_ = file_.path().empty() && isatty(STDOUT_FILENO) != 0;
+  const bool is_terminal_ = file_.path().empty() && os::IsTerminal(stdout);
   bool has_header_ = false;
   std::vector<int64_t> sizes_;
 };

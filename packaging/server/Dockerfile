@@ -1,6 +1,7 @@
 # After `make archive`: docker build --file packaging/server/Dockerfile --tag anabranch build/packages
 FROM debian:12-slim
-ADD anabranch-server-*.tar.gz /usr/local/
+ARG ARCH=x86_64
+ADD anabranch-server-*-linux-${ARCH}.tar.gz /usr/local/
 
 # The same variables, folders and ports as TensorFlow Serving's image has.
 ENV MODEL_BASE_PATH=/models MODEL_NAME=model

@@ -1,25 +1,26 @@
-// Between NumPy's arrays, DLPack's capsules and our tensors.
+// Between NumPy's arrays and our tensors.
 #pragma once
 
 #include <anabranch/anabranch.h>
-#include <pybind11/numpy.h>
+
+#include "binding.h"
 
 namespace anabranch::python {
 
-namespace py = pybind11;
+using Names = std::vector<std::string>;
 
-// Shares the array's memory if it is numbers in C's order. Otherwise it copies.
-Tensor FromArray(const py::array& array);
+// Of an array or whatever NumPy makes one of. It shares the memory of numbers in C's order.
+Tensor FromArray(const Object& value);
 // Shares the tensor's memory. Strings become objects of type bytes, and bfloat16 becomes float32.
-py::array ToArray(const Tensor& tensor);
+Object ToArray(const Tensor& tensor);
 
-NamedTensors FromArrays(const py::dict& arrays);
-py::dict ToArrays(const NamedTensors& tensors);
-
-py::capsule ToCapsule(const Handle& handle);
-Handle FromCapsule(const py::capsule& capsule, const Context& context);
-
-// Drops the references that threads without the GIL have left behind.
-void CollectGarbage();
+template <>
+struct Conversion<Tensor> {
+  static Tensor From(PyObject* object) {
+    return Box<Handle>::Holds(object) ? Box<Handle>::ValueOf(object).Resolve()
+                                      : FromArray(Object::Borrow(object));
+  }
+  static Object To(const Tensor& tensor) { return ToArray(tensor); }
+};
 
 }  // namespace anabranch::python

@@ -1,38 +1,41 @@
 // Ops, devices and gradients.
-#include <pybind11/stl.h>
 #include <tensorflow/c/c_api.h>
 
+#include "arrays.h"
+#include "capsules.h"
 #include "unlocked.h"
 
 namespace anabranch::python {
 namespace {
 
 template <class T>
-std::vector<T> ListOf(const py::handle& value) {
-  return value.cast<std::vector<T>>();
+std::vector<T> ListOf(const Object& value) {
+  return value.template as<std::vector<T>>();
+}
+
+std::vector<unsigned char> FlagsOf(const Object& value) {
+  const std::vector<bool> flags = ListOf<bool>(value);
+  return {flags.begin(), flags.end()};
 }
 
 // None is an unknown rank.
-std::pair<Shape, int> ShapeAndRank(const py::handle& value) {
+std::pair<Shape, int> ShapeAndRank(const Object& value) {
   Shape dims;
   if (value.is_none()) return {dims, -1};
-  for (const py::handle size : value) dims.push_back(size.is_none() ? -1 : size.cast<int64_t>());
+  for (const Object& size : value.items()) dims.push_back(size.is_none() ? -1 : size.as<int64_t>());
   return {dims, static_cast<int>(dims.size())};
 }
 
-void SetListAttr(TFE_Op* op, const char* name, TF_AttrType type, const py::handle& value) {
-  const auto count = static_cast<int>(py::len(value));
+void SetListAttr(TFE_Op* op, const char* name, TF_AttrType type, const Object& value) {
+  const auto count = static_cast<int>(PyObject_Size(value.get()));
+  if (count < 0) throw Raised();
   if (type == TF_ATTR_INT)
     return TFE_OpSetAttrIntList(op, name, ListOf<int64_t>(value).data(), count);
   if (type == TF_ATTR_FLOAT)
     return TFE_OpSetAttrFloatList(op, name, ListOf<float>(value).data(), count);
-  if (type == TF_ATTR_BOOL)
-    return TFE_OpSetAttrBoolList(op, name, ListOf<unsigned char>(value).data(), count);
-  if (type == TF_ATTR_TYPE) {
-    std::vector<TF_DataType> types;
-    for (const int number : ListOf<int>(value)) types.push_back(static_cast<TF_DataType>(number));
-    return TFE_OpSetAttrTypeList(op, name, types.data(), count);
-  }
+  if (type == TF_ATTR_BOOL) return TFE_OpSetAttrBoolList(op, name, FlagsOf(value).data(), count);
+  if (type == TF_ATTR_TYPE)
+    return TFE_OpSetAttrTypeList(op, name, ListOf<TF_DataType>(value).data(), count);
   if (type == TF_ATTR_STRING) {
     const std::vector<std::string> texts = ListOf<std::string>(value);
     std::vector<const void*> starts;
@@ -49,36 +52,36 @@ void SetListAttr(TFE_Op* op, const char* name, TF_AttrType type, const py::handl
   std::vector<Shape> shapes(count);
   std::vector<const int64_t*> dims;
   std::vector<int> ranks(count);
-  for (const py::handle shape : value) {
+  for (const Object& shape : value.items()) {
     std::tie(shapes[dims.size()], ranks[dims.size()]) = ShapeAndRank(shape);
     dims.push_back(shapes[dims.size()].data());
   }
   detail::Call(TFE_OpSetAttrShapeList, op, name, dims.data(), ranks.data(), count);
 }
 
-void SetAttr(Op& op, const std::string& key, const py::handle& value) try {
+void SetAttr(Op& op, const std::string& key, const Object& value) try {
   const char* name = key.c_str();
   unsigned char is_list = 0;
   const TF_AttrType type = detail::Call(TFE_OpGetAttrType, op.get(), name, &is_list);
   if (is_list != 0) return SetListAttr(op.get(), name, type, value);
   switch (type) {
     case TF_ATTR_INT:
-      op.Attr(name, value.cast<int64_t>());
+      op.Attr(name, value.as<int64_t>());
       break;
     case TF_ATTR_FLOAT:
-      op.Attr(name, value.cast<float>());
+      op.Attr(name, value.as<float>());
       break;
     case TF_ATTR_BOOL:
-      op.Attr(name, value.cast<bool>());
+      op.Attr(name, value.as<bool>());
       break;
     case TF_ATTR_TYPE:
-      op.Attr(name, static_cast<TF_DataType>(value.cast<int>()));
+      op.Attr(name, value.as<TF_DataType>());
       break;
     case TF_ATTR_STRING:
-      op.Attr(name, value.cast<std::string>());
+      op.Attr(name, value.as<std::string>());
       break;
     case TF_ATTR_TENSOR:
-      op.Attr(name, detail::Copy(FromArray(py::array::ensure(value))));
+      op.Attr(name, detail::Copy(FromArray(value)));
       break;
     case TF_ATTR_SHAPE: {
       const auto [dims, rank] = ShapeAndRank(value);
@@ -88,62 +91,89 @@ void SetAttr(Op& op, const std::string& key, const py::handle& value) try {
     default:
       throw Error(TF_UNIMPLEMENTED, "the attribute '" + key + "' cannot be set from Python");
   }
-} catch (const py::cast_error&) {
-  throw py::type_error("the attribute '" + key + "' cannot be " +
-                       py::repr(value).cast<std::string>());
+} catch (const Raised&) {
+  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw;
+  PyErr_Clear();
+  Raise(PyExc_TypeError, "the attribute '" + key + "' cannot be " + value.repr().as<std::string>());
 }
 
 // Each input is a handle or a list of them.
-Handles Execute(const Context& context, const std::string& name, const py::list& inputs,
-                const py::dict& attrs, const std::string& device, int most_outputs) {
+Handles Execute(const Context& context, const std::string& name, const Object& inputs,
+                const Object& attrs, const std::string& device, int most_outputs) {
   Op op(context, name);
-  for (const auto& [key, value] : attrs) SetAttr(op, key.cast<std::string>(), value);
-  for (const py::handle input : inputs)
-    py::isinstance<Handle>(input) ? op.Input(input.cast<Handle>())
-                                  : op.InputList(input.cast<Handles>());
+  ForEachEntry(attrs,
+               [&](const std::string& key, const Object& value) { SetAttr(op, key, value); });
+  for (const Object& input : inputs.items())
+    Box<Handle>::Holds(input.get()) ? op.Input(input.as<Handle>())
+                                    : op.InputList(input.as<Handles>());
   return WithoutGil([&] { return op.On(device).RunAll(most_outputs); });
 }
 
-py::bytes OpDefOf(const std::string& name) {
+Bytes OpDefOf(const std::string& name) {
   const detail::Owned<TF_Graph, TF_DeleteGraph> graph(detail::Allocated(TF_NewGraph()));
-  return detail::CallForText(TF_GraphGetOpDef, graph.get(), name.c_str());
+  return {detail::CallForText(TF_GraphGetOpDef, graph.get(), name.c_str())};
+}
+
+Context NewContext(int cpus, int threads) { return Context({cpus, threads}); }
+
+void AddCpus(const Context& context, int count) {
+  detail::Call(TFE_SetLogicalCpuDevices, context.get(), count, "");
+}
+
+Handle NewHandle(const Object& array) { return Handle(detail::Copy(FromArray(array))); }
+
+Bytes SummaryOf(const Handle& handle) { return {handle.Summary()}; }
+
+ParallelDevice NewParallelDevice(const Context& context, const Names& components) {
+  return {context, components};
+}
+
+Handle Pack(const ParallelDevice& device, const Handles& components) {
+  return WithoutGil([&] { return device.Pack(components); });
+}
+
+GradientTape NewTape(const Context& context) { return GradientTape(context); }
+
+void Watch(const GradientTape& tape, const Handle& handle) { tape.Watch(handle); }
+
+auto Gradient(const GradientTape& tape, const Handle& target, const Handles& sources,
+              const std::optional<Handle>& seed) {
+  return WithoutGil([&] { return tape.Gradient(target, sources, seed); });
 }
 
 }  // namespace
 
-void BindEager(py::module_& module) {
-  py::class_<Context>(module, "Context")
-      .def(py::init([](int cpus, int threads) {
-        return Context({cpus, threads});
-      }))
-      .def("add_cpus",
-           [](const Context& context, int count) {
-             detail::Call(TFE_SetLogicalCpuDevices, context.get(), count, "");
-           })
-      .def("devices", &Context::devices)
-      .def("accelerators", &Context::accelerators)
-      .def("execute", Execute);
-  py::class_<Handle>(module, "Handle")
-      .def(py::init([](const py::array& array) { return Handle(detail::Copy(FromArray(array))); }))
-      .def_static("from_capsule", FromCapsule)
-      .def("to_capsule", ToCapsule)
-      .def_property_readonly("dtype",
-                             [](const Handle& handle) { return static_cast<int>(handle.dtype()); })
-      .def_property_readonly("device", &Handle::device)
-      .def_property_readonly("shape", &Handle::shape)
-      .def("array", [](const Handle& handle) { return ToArray(handle.Resolve()); })
-      .def("summary", [](const Handle& handle) { return py::bytes(handle.Summary()); })
-      .def("components", &Handle::Components);
-  py::class_<ParallelDevice>(module, "ParallelDevice")
-      .def(py::init<const Context&, const std::vector<std::string>&>())
-      .def_property_readonly("name", &ParallelDevice::name)
-      .def("pack", &ParallelDevice::Pack, py::call_guard<Unlocked>());
-  py::class_<GradientTape>(module, "GradientTape")
-      .def(py::init<const Context&>())
-      .def("watch", py::overload_cast<const Handle&>(&GradientTape::Watch, py::const_))
-      .def("stop", &GradientTape::Stop)
-      .def("gradient", &GradientTape::Gradient, py::call_guard<Unlocked>());
-  module.def("op_def", OpDefOf);
+void BindEager(const Object& module) {
+  Class<Context>()
+      .Constructor<NewContext>()
+      .Method<AddCpus>("add_cpus")
+      .Method<&Context::devices>("devices")
+      .Method<&Context::accelerators>("accelerators")
+      .Method<Execute>("execute")
+      .AddTo(module, "Context");
+  Class<Handle>()
+      .Constructor<NewHandle>()
+      .StaticMethod<FromCapsule>("from_capsule")
+      .Method<ToCapsule>("to_capsule")
+      .Property<&Handle::dtype>("dtype")
+      .Property<&Handle::device>("device")
+      .Property<&Handle::shape>("shape")
+      .Method<&Handle::Resolve>("array")
+      .Method<SummaryOf>("summary")
+      .Method<&Handle::Components>("components")
+      .AddTo(module, "Handle");
+  Class<ParallelDevice>()
+      .Constructor<NewParallelDevice>()
+      .Property<&ParallelDevice::name>("name")
+      .Method<Pack>("pack")
+      .AddTo(module, "ParallelDevice");
+  Class<GradientTape>()
+      .Constructor<NewTape>()
+      .Method<Watch>("watch")
+      .Method<&GradientTape::Stop>("stop")
+      .Method<Gradient>("gradient")
+      .AddTo(module, "GradientTape");
+  AddFunction<OpDefOf>(module, "op_def");
 }
 
 }  // namespace anabranch::python

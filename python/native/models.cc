@@ -1,6 +1,5 @@
 // Models and checkpoints.
-#include <pybind11/stl.h>
-
+#include "arrays.h"
 #include "data/run/replica_devices.h"
 #include "unlocked.h"
 
@@ -25,48 +24,64 @@ Model Load(const std::string& path, Names tags, Names outputs, int threads, bool
   });
 }
 
-py::dict RunSignature(const Signature& signature, const py::dict& arrays,
-                      const ParallelDevice* device) {
-  const NamedTensors inputs = FromArrays(arrays);
-  return ToArrays(WithoutGil(
-      [&] { return device == nullptr ? signature.Run(inputs) : device->Run(signature, inputs); }));
+NamedTensors RunSignature(const Signature& signature, const NamedTensors& inputs,
+                          const ParallelDevice* device) {
+  return WithoutGil(
+      [&] { return device == nullptr ? signature.Run(inputs) : device->Run(signature, inputs); });
+}
+
+std::pair<float, int64_t> QuantizationOf(const TensorSpec& spec) {
+  const auto [scale, zero_point] = spec.quantization.value_or(AB_Quantization{});
+  return {scale, zero_point};
+}
+
+std::string LinkTo(const Signature& signature, const Context& context) {
+  return context.Link(signature);
+}
+
+void ResetState(const Model& model) {
+  WithoutGil([&] { model.ResetState(); });
+}
+
+Tensor ReadVariable(const Model& model, int index) { return model.ReadVariable(index); }
+
+void SaveModel(const Model& model, const std::string& folder) {
+  WithoutGil([&] { model.Save(folder); });
+}
+
+NamedTensors ReadWholeCheckpoint(const std::string& prefix) {
+  return WithoutGil([&] { return ReadCheckpoint(prefix); });
 }
 
 }  // namespace
 
-void BindModels(py::module_& module) {
-  py::class_<TensorSpec>(module, "TensorSpec")
-      .def_readonly("name", &TensorSpec::name)
-      .def_property_readonly("dtype",
-                             [](const TensorSpec& spec) { return static_cast<int>(spec.dtype); })
-      .def_readonly("shape", &TensorSpec::shape)
-      .def_property_readonly("quantization", [](const TensorSpec& spec) {
-        const auto [scale, zero_point] = spec.quantization.value_or(AB_Quantization{});
-        return std::pair(scale, zero_point);
-      });
-  py::class_<Signature>(module, "Signature")
-      .def_property_readonly("name", &Signature::name)
-      .def_property_readonly("inputs", &Signature::inputs)
-      .def_property_readonly("outputs", &Signature::outputs)
-      .def("run", RunSignature)
-      .def("link_to", [](const Signature& signature, const Context& context) {
-        return context.Link(signature);
-      });
-  py::class_<Model>(module, "Model")
-      .def(py::init(&Load))
-      .def("device", &Model::device)
-      .def("replica_devices", data::ReplicaDevices)
-      .def("signature", &Model::signature)
-      .def("signatures", &Model::signatures)
-      .def("has_recurrent_state", &Model::has_recurrent_state)
-      .def("reset_state", &Model::ResetState, py::call_guard<Unlocked>())
-      .def("variables", &Model::variables)
-      .def("read_variable",
-           [](const Model& model, int index) { return ToArray(model.ReadVariable(index)); })
-      .def("save", &Model::Save, py::call_guard<Unlocked>());
-  module.def("read_checkpoint", [](const std::string& prefix) {
-    return ToArrays(WithoutGil([&] { return ReadCheckpoint(prefix); }));
-  });
+void BindModels(const Object& module) {
+  Class<TensorSpec>()
+      .Property<&TensorSpec::name>("name")
+      .Property<&TensorSpec::dtype>("dtype")
+      .Property<&TensorSpec::shape>("shape")
+      .Property<QuantizationOf>("quantization")
+      .AddTo(module, "TensorSpec");
+  Class<Signature>()
+      .Property<&Signature::name>("name")
+      .Property<&Signature::inputs>("inputs")
+      .Property<&Signature::outputs>("outputs")
+      .Method<RunSignature>("run")
+      .Method<LinkTo>("link_to")
+      .AddTo(module, "Signature");
+  Class<Model>()
+      .Constructor<Load>()
+      .Method<&Model::device>("device")
+      .Method<data::ReplicaDevices>("replica_devices")
+      .Method<&Model::signature>("signature")
+      .Method<&Model::signatures>("signatures")
+      .Method<&Model::has_recurrent_state>("has_recurrent_state")
+      .Method<ResetState>("reset_state")
+      .Method<&Model::variables>("variables")
+      .Method<ReadVariable>("read_variable")
+      .Method<SaveModel>("save")
+      .AddTo(module, "Model");
+  AddFunction<ReadWholeCheckpoint>(module, "read_checkpoint");
 }
 
 }  // namespace anabranch::python

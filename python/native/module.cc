@@ -1,45 +1,70 @@
 // anabranch._native. The package's Python files give it its manners.
-#include <pybind11/stl.h>
-
+#include "arrays.h"
 #include "cli/commands.h"
 #include "unlocked.h"
 
 namespace anabranch::python {
 namespace {
 
-void Translate(std::exception_ptr thrown) {
-  try {
-    std::rethrow_exception(std::move(thrown));
-  } catch (const Error& error) {
-    if (PyErr_Occurred() != nullptr) return;  // A signal handler raised, and that stopped the run.
-    const py::object raised =
-        py::module_::import("anabranch._errors")
-            .attr("from_code")(static_cast<int>(error.code()), py::bytes(error.what()));
-    py::set_error(py::type::of(raised), raised);
-  }
-}
-
-int RunCommandLine(std::vector<std::string> words) {
+int RunCommandLine(Names words) {
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
-  return cli::Main(static_cast<int>(pointers.size()), pointers.data());
+  PyThreadState* thread = PyEval_SaveThread();
+  const int status = cli::Main(static_cast<int>(pointers.size()), pointers.data());
+  PyEval_RestoreThread(thread);
+  return status;
+}
+
+void SetWeightCache(const std::string& folder, size_t size) {
+  AB_SetWeightCache(folder.c_str(), size);
+}
+
+Object MakeModule() {
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
+                                   "anabranch._native",
+                                   nullptr,
+                                   -1,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr};
+  Object module = Object::Steal(PyModule_Create(&definition));
+  BindArrays(module);
+  BindEager(module);
+  BindModels(module);
+  BindTraining(module);
+  AddFunction<AB_Version>(module, "version");
+  AddFunction<LoadPlugin>(module, "load_plugin");
+  AddFunction<LoadPjrtPlugin>(module, "load_pjrt_plugin");
+  AddFunction<AB_SetMemoryLimit>(module, "set_memory_limit");
+  AddFunction<SetWeightCache>(module, "set_weight_cache");
+  AddFunction<RunCommandLine>(module, "main");
+  return module;
 }
 
 }  // namespace
 
-PYBIND11_MODULE(_native, module) {
-  py::register_local_exception_translator(Translate);
-  BindEager(module);
-  BindModels(module);
-  BindTraining(module);
-  module.def("version", AB_Version);
-  module.def("load_plugin", LoadPlugin);
-  module.def("load_pjrt_plugin", LoadPjrtPlugin);
-  module.def("set_memory_limit", AB_SetMemoryLimit);
-  module.def("set_weight_cache", [](const std::string& folder, size_t size) {
-    AB_SetWeightCache(folder.c_str(), size);
-  });
-  module.def("main", RunCommandLine, py::call_guard<py::gil_scoped_release>());
+void RaiseCurrent() noexcept try {
+  // It may be a signal handler's exception that has stopped the run.
+  if (PyErr_Occurred() != nullptr) return;
+  try {
+    throw;
+  } catch (const Error& error) {
+    const Object raised = Object::Import("anabranch._errors")
+                              .attribute("from_code")(error.code(), Bytes{error.what()});
+    PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(raised.get())), raised.get());
+  }
+} catch (const std::bad_alloc&) {
+  PyErr_NoMemory();
+} catch (const std::exception& error) {
+  PyErr_SetString(PyExc_RuntimeError, error.what());
+} catch (...) {
+  if (PyErr_Occurred() == nullptr) PyErr_SetString(PyExc_RuntimeError, "an unknown exception");
 }
 
 }  // namespace anabranch::python
+
+PyMODINIT_FUNC PyInit__native() {
+  return anabranch::python::binding::Guarded(anabranch::python::MakeModule);
+}

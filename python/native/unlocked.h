@@ -1,37 +1,57 @@
 // Work without the GIL that Ctrl-C can still stop.
 #pragma once
 
-#include <ctime>
+#include <chrono>
+#include <thread>
 
-#include "arrays.h"
+#include "object.h"
 
 namespace anabranch::python {
 
-using Names = std::vector<std::string>;
+// Takes the GIL on any thread.
+class Locked {
+ public:
+  Locked() = default;
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_ = PyGILState_Ensure();
+};
 
 class Unlocked {
  public:
-  Unlocked() { State() = {Now() + kMillisecondsBetweenChecks, false}; }
+  Unlocked() { State() = {Clock::now() + kBetweenChecks, false}; }
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() { State() = {}; }
+  ~Unlocked() {
+    State() = {};
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      // Python is ending, and ends this daemon thread by unwinding, which would abort the process.
+      while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
 
   // Runs Python's signal handlers now and then. If one raises, its exception stays set.
   static bool IsInterrupted(void* /*argument*/ = nullptr) {
     Watch& watch = State();
-    if (!watch.has_raised && Now() >= watch.next_check) {
-      const py::gil_scoped_acquire locked;
+    if (!watch.has_raised && Clock::now() >= watch.next_check && Py_IsInitialized() != 0) {
+      const Locked locked;
       const bool has_raised = PyErr_CheckSignals() != 0;
-      watch = {Now() + kMillisecondsBetweenChecks, has_raised};
+      watch = {Clock::now() + kBetweenChecks, has_raised};
     }
     return watch.has_raised;
   }
 
  private:
-  static constexpr int64_t kMillisecondsBetweenChecks = 50;
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kBetweenChecks{50};
 
   struct Watch {
-    int64_t next_check = INT64_MAX;
+    Clock::time_point next_check = Clock::time_point::max();
     bool has_raised = false;
   };
 
@@ -40,28 +60,21 @@ class Unlocked {
     return watch;
   }
 
-  static int64_t Now() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
-  }
-
-  py::gil_scoped_release released_;
+  PyThreadState* thread_ = PyEval_SaveThread();
 };
 
 template <class F>
 auto WithoutGil(const F& work) {
-  auto result = [&] {
-    const Unlocked unlocked;
-    return work();
-  }();
-  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
-  CollectGarbage();
-  return result;
+  if constexpr (std::is_void_v<decltype(work())>) {
+    WithoutGil([&] { return work(), true; });
+  } else {
+    auto result = [&] {
+      const Unlocked unlocked;
+      return work();
+    }();
+    if (PyErr_Occurred() != nullptr) throw Raised();
+    return result;
+  }
 }
-
-void BindModels(py::module_& module);
-void BindTraining(py::module_& module);
-void BindEager(py::module_& module);
 
 }  // namespace anabranch::python

@@ -1,13 +1,12 @@
 #include "serve/http/connection.h"
 
-#include <poll.h>
-
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "base/os/service.h"
 #include "serve/models/report.h"
 
 namespace anabranch::serve {
@@ -23,11 +22,6 @@ constexpr double kSlowestRate = 64 << 10;
 
 auto Into(boost::system::error_code& error) {
   return asio::redirect_error(asio::use_awaitable, error);
-}
-
-bool HasHungUp(asio::ip::tcp::socket& socket) {
-  pollfd watched{socket.native_handle(), POLLRDHUP, 0};
-  return poll(&watched, 1, 0) > 0;
 }
 
 }  // namespace
@@ -70,7 +64,8 @@ void Connection::Enter(Phase phase, double seconds) {
 
 void Connection::Check(Clock::time_point now) {
   ErrorCode ignored;
-  if (now > deadline_ || (phase_ == Phase::kWaiting && HasHungUp(stream_.socket)) ||
+  if (now > deadline_ ||
+      (phase_ == Phase::kWaiting && os::HasHungUp(stream_.socket.native_handle())) ||
       (phase_ == Phase::kIdle && site_.is_closing && stream_.socket.available(ignored) == 0))
     Interrupt();
 }

@@ -1,11 +1,10 @@
 #include "serve/models/tracker.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <ranges>
 #include <thread>
 
+#include "base/os/pages.h"
 #include "serve/models/report.h"
 
 namespace anabranch::serve {
@@ -151,7 +150,7 @@ bool Tracker::FreeUnloaded() {
     }
     const int64_t number = (*version)->number;
     version = unloaded_.erase(version);
-    malloc_trim(0);  // The library returns the weights' pages, and this those of the graph.
+    os::TrimHeap();  // The library returns the weights' pages, and this those of the graph.
     Log("{}: unloaded version {}", name_, number);
     const auto status = served_.statuses.find(number);
     if (status != served_.statuses.end() && status->second.state() == Status::UNLOADING)

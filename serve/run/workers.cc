@@ -1,8 +1,7 @@
 #include "serve/run/workers.h"
 
-#include <unistd.h>
-
 #include <tuple>
+#include "base/os/service.h"
 
 namespace anabranch::serve {
 
@@ -29,8 +28,7 @@ void Workers::Post(std::function<void()> work) {
 
 void Workers::Work() {
   // So the ports, which do little but are few, still refuse and answer probes when all are busy.
-  constexpr int kYielding = 5;
-  std::ignore = nice(kYielding);
+  os::LowerThisThreadsPriority();
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return is_ending_ || !queue_.empty(); });

@@ -5,13 +5,13 @@
 
 #include "base/arena_pool.h"
 #include "base/error.h"
+#include "base/os/process.h"
 
 namespace ab {
 namespace {
 
 size_t LimitFromEnvironment() {
-  const char* bytes = std::getenv("ANABRANCH_MEMORY_LIMIT");
-  return bytes == nullptr ? 0 : std::strtoull(bytes, nullptr, 10);
+  return std::strtoull(os::Variable("ANABRANCH_MEMORY_LIMIT").value_or("").c_str(), nullptr, 10);
 }
 
 std::atomic<size_t> memory_limit{LimitFromEnvironment()};
@@ -43,32 +43,9 @@ void Refund(size_t charged) noexcept {
   if (charged != 0) memory_held.fetch_sub(charged, std::memory_order_relaxed);
 }
 
-}  // namespace ab
-
-// The linker sends our own code's `new` through these. So no container, in any
-// op or reader, can be made larger than what is left of the budget.
-namespace {
-
 void RequireRoom(size_t bytes) {
   constexpr size_t kWorthChecking = size_t{1} << 16;
-  if (bytes >= kWorthChecking) ab::Refund(ab::Charge(bytes));
+  if (bytes >= kWorthChecking) Refund(Charge(bytes));
 }
 
-}  // namespace
-
-extern "C" {
-
-void* __real__Znwm(size_t bytes);
-void* __real__Znam(size_t bytes);
-
-void* __wrap__Znwm(size_t bytes) {
-  RequireRoom(bytes);
-  return __real__Znwm(bytes);
-}
-
-void* __wrap__Znam(size_t bytes) {
-  RequireRoom(bytes);
-  return __real__Znam(bytes);
-}
-
-}  // extern "C"
+}  // namespace ab

@@ -13,4 +13,8 @@ void SetMemoryLimit(size_t bytes);
 size_t Charge(size_t bytes);
 void Refund(size_t charged) noexcept;
 
+// Our own code's `new` asks this first. So no container, in any op or reader, can be made larger
+// than what is left of the budget.
+void RequireRoom(size_t bytes);
+
 }  // namespace ab

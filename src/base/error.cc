@@ -63,7 +63,9 @@ Code CodeOfErrno(int number) {
       return Code::kFailedPrecondition;
     case ENOSPC:
     case EFBIG:
+#ifdef EDQUOT
     case EDQUOT:
+#endif
     case EMFILE:
     case ENFILE:
     case EMLINK:
@@ -82,7 +84,9 @@ Code CodeOfErrno(int number) {
     case ECONNRESET:
       return Code::kUnavailable;
     case EDEADLK:
+#ifdef ESTALE
     case ESTALE:
+#endif
       return Code::kAborted;
     case ECANCELED:
       return Code::kCancelled;

@@ -1,23 +1,14 @@
 #include "base/file.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <glob.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <optional>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/growing_file.h"
+#include "base/os/names.h"
+#include "base/os/process.h"
 
 namespace ab {
 namespace {
@@ -29,48 +20,36 @@ constexpr size_t kBufferBytes = size_t{1} << 18;
                                                std::generic_category().message(number)));
 }
 
-template <class F>
-auto Uninterrupted(F call) {
+os::File TryOpen(const Path& path, os::File::Mode mode) {
+  const bool only_reads = mode == os::File::kRead || mode == os::File::kReadAtOnce;
+  const char* local = only_reads ? path.ForReading() : path.ForWriting();
   while (true) {
-    const auto result = call();
-    if (result >= 0 || errno != EINTR) return result;
+    os::File file(local, mode);
+    if (file || errno != EINTR) return file;
   }
 }
 
-Descriptor TryOpen(const Path& path, int flags) {
-  const char* local = (flags & O_ACCMODE) == O_RDONLY ? path.ForReading() : path.ForWriting();
-  return Descriptor(Uninterrupted([&] { return open(local, flags | O_CLOEXEC, 0666); }));
+os::File Open(const Path& path, os::File::Mode mode) {
+  os::File file = TryOpen(path, mode);
+  if (!file) ThrowErrno("open", path.text());
+  return file;
 }
 
-Descriptor Open(const Path& path, int flags) {
-  Descriptor descriptor = TryOpen(path, flags);
-  if (descriptor.get() < 0) ThrowErrno("open", path.text());
-  return descriptor;
+void WriteAll(const os::File& file, const std::string& path, std::string_view bytes) {
+  if (!file.Write(bytes)) ThrowErrno("write", path);
 }
 
-void WriteAll(const Descriptor& file, const std::string& path, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        Uninterrupted([&] { return write(file.get(), bytes.data(), bytes.size()); });
-    if (count < 0) ThrowErrno("write", path);
-    bytes.remove_prefix(count);
-  }
-}
+std::optional<os::FileStatus> Status(const Path& path) { return os::StatusOf(path.ForReading()); }
 
-std::optional<struct stat> Status(const Path& path) {
-  struct stat status {};
-  if (stat(path.ForReading(), &status) != 0) return std::nullopt;
-  return status;
-}
-
-struct stat StatusForReading(const Descriptor& file, const Path& path, bool allow_pipe) {
-  struct stat status {};
-  if (fstat(file.get(), &status) != 0) ThrowErrno("read", path.text());
-  if (!S_ISREG(status.st_mode) && !(allow_pipe && S_ISFIFO(status.st_mode))) {
+os::FileStatus StatusForReading(const os::File& file, const Path& path, bool allow_pipe) {
+  using enum os::FileStatus::Kind;
+  const std::optional<os::FileStatus> status = file.Status();
+  if (!status) ThrowErrno("read", path.text());
+  if (status->kind != kRegular && !(allow_pipe && status->kind == kPipe)) {
     throw FailedPrecondition("cannot read '{}': it is {}", path,
-                             S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+                             status->kind == kFolder ? "a folder" : "not a regular file");
   }
-  return status;
+  return *status;
 }
 
 // A writer holds a lock on its temporary file, so one that can be locked has lost its writer. Only
@@ -81,17 +60,11 @@ Path TemporaryName(const Path& path, int number) {
   return path + fmt::format("{}{}", kTemporaryMark, number);
 }
 
-bool IsNamed(const Descriptor& file, const Path& path) {
-  struct stat own {};
-  const std::optional<struct stat> named = Status(path);
-  return named && fstat(file.get(), &own) == 0 && own.st_dev == named->st_dev &&
-         own.st_ino == named->st_ino;
-}
+bool IsNamed(const os::File& file, const Path& path) { return file.IsAt(path.ForReading()); }
 
 bool RemoveIfAbandoned(const Path& temporary) {
-  const Descriptor file = TryOpen(temporary, O_RDWR | O_NONBLOCK | O_NOFOLLOW);
-  return file.get() >= 0 && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && IsNamed(file, temporary) &&
-         unlink(temporary.ForWriting()) == 0;
+  const os::File file = TryOpen(temporary, os::File::kInspect);
+  return file && file.Lock(false) && IsNamed(file, temporary) && os::Unlink(temporary.ForWriting());
 }
 
 // Gives `create` the first name beside `path` that no living writer has, so that killed ones cannot
@@ -108,9 +81,8 @@ std::optional<Path> CreateTemporary(const Path& path, F create) {
 
 // Where an existing path leads, so that a symbolic link is written through and not replaced.
 Path Resolved(const Path& path) {
-  const std::unique_ptr<char, decltype(&std::free)> resolved(realpath(path.ForReading(), nullptr),
-                                                             &std::free);
-  return resolved ? path.Other(resolved.get()) : path;
+  const std::optional<std::string> real = os::RealPath(path.ForReading());
+  return real ? path.Other(*real) : path;
 }
 
 void CopyFile(const Path& from, const Path& to) {
@@ -124,20 +96,15 @@ void CopyFile(const Path& from, const Path& to) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-// Without O_NONBLOCK, opening a pipe would wait for a writer before we could refuse it.
 InputFile::InputFile(const Path& path)
     : path_(path.text()),
-      descriptor_(Open(path, O_RDONLY | O_NONBLOCK)),
-      size_(StatusForReading(descriptor_, path, false).st_size) {}
+      file_(Open(path, os::File::kReadAtOnce)),
+      size_(StatusForReading(file_, path, false).size) {}
 
 std::string InputFile::Identity() const {
   const Path path = Path::OfHost(path_);
-  const timespec time = StatusForReading(descriptor_, path, false).st_mtim;
-  return fmt::format("{}, {} bytes, of {}.{}", Resolved(path), size_, time.tv_sec, time.tv_nsec);
+  return fmt::format("{}, {} bytes, of {}", Resolved(path), size_,
+                     StatusForReading(file_, path, false).changed);
 }
 
 void InputFile::RequireRange(int64_t offset, int64_t count) const {
@@ -151,8 +118,7 @@ void InputFile::RequireRange(int64_t offset, int64_t count) const {
 void InputFile::ReadAt(int64_t offset, std::span<std::byte> out) const {
   RequireRange(offset, std::ssize(out));
   while (!out.empty()) {
-    const ssize_t count =
-        Uninterrupted([&] { return pread(descriptor_.get(), out.data(), out.size(), offset); });
+    const int64_t count = file_.ReadAt(offset, {reinterpret_cast<char*>(out.data()), out.size()});
     if (count < 0) ThrowErrno("read", path_);
     if (count == 0) throw DataLoss("'{}' was cut short while it was being read", path_);
     offset += count;
@@ -169,27 +135,27 @@ std::string InputFile::ReadAt(int64_t offset, int64_t count) const {
 
 AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
   path_.ForWriting();
-  const std::optional<struct stat> old = Status(path_);
-  if (old && !S_ISREG(old->st_mode)) {
-    descriptor_ = Open(path_, O_WRONLY);
+  const std::optional<os::FileStatus> old = Status(path_);
+  if (old && old->kind != os::FileStatus::kRegular) {
+    file_ = Open(path_, os::File::kWrite);
     return;
   }
   if (old) path_ = Resolved(path_);
   temporary_ = CreateTemporary(path_, [&](const Path& name) {
-    descriptor_ = TryOpen(name, O_WRONLY | O_CREAT | O_EXCL);
-    if (descriptor_.get() < 0) return false;
-    Uninterrupted([&] { return flock(descriptor_.get(), LOCK_EX); });
-    if (IsNamed(descriptor_, name)) return true;
+    file_ = TryOpen(name, os::File::kCreate);
+    if (!file_) return false;
+    file_.Lock(true);
+    if (IsNamed(file_, name)) return true;
     errno = EEXIST;  // Another writer took it for abandoned before it was locked.
     return false;
   });
   if (!temporary_) ThrowErrno("write", path_.text());
-  if (old) fchmod(descriptor_.get(), old->st_mode & 0777);
+  if (old) file_.SetPermissions(old->permissions);
 }
 
 AtomicFile::~AtomicFile() {
   try {
-    if (temporary_ && IsNamed(descriptor_, *temporary_)) TryRemove(*temporary_);
+    if (temporary_ && IsNamed(file_, *temporary_)) TryRemove(*temporary_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the folder has moved out of reach.
   }
 }
@@ -204,23 +170,20 @@ void AtomicFile::Append(std::string_view bytes) {
   Write(bytes);
 }
 
-void AtomicFile::Write(std::string_view bytes) { WriteAll(descriptor_, path_.text(), bytes); }
+void AtomicFile::Write(std::string_view bytes) { WriteAll(file_, path_.text(), bytes); }
 
 const Path& AtomicFile::Stage() {
   Write(std::exchange(pending_, {}));
-  // EINVAL: this kind of file has nothing to sync.
-  if (Uninterrupted([&] { return fsync(descriptor_.get()); }) != 0 && errno != EINVAL) {
-    ThrowErrno("write", path_.text());
-  }
+  if (!file_.Sync()) ThrowErrno("write", path_.text());
   if (!temporary_) return path_;
   // Where machines do not see each other's locks, the name may have been taken over.
-  if (!IsNamed(descriptor_, *temporary_))
+  if (!IsNamed(file_, *temporary_))
     throw Aborted("cannot write '{}': another process is writing it too", path_);
   return *temporary_;
 }
 
 void AtomicFile::KeepPrivate() {
-  if (fchmod(descriptor_.get(), 0600) != 0) ThrowErrno("write", path_.text());
+  if (!file_.SetPermissions(0600)) ThrowErrno("write", path_.text());
 }
 
 void AtomicFile::CommitUnsynced() {
@@ -238,25 +201,21 @@ void AtomicFile::Commit() {
 }
 
 GrowingFile::GrowingFile(const Path& path)
-    : path_(path.text()), descriptor_(Open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK)) {}
+    : path_(path.text()), file_(Open(path, os::File::kAppend)) {}
 
-void GrowingFile::Append(std::string_view bytes) { WriteAll(descriptor_, path_, bytes); }
+void GrowingFile::Append(std::string_view bytes) { WriteAll(file_, path_, bytes); }
 
-std::string HostAndProcess() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}.{}", host.data(), getpid());
-}
+std::string HostAndProcess() { return fmt::format("{}.{}", os::HostName(), os::ProcessId()); }
 
 std::string ReadFile(const Path& path) {
-  const Descriptor file = Open(path, O_RDONLY);
+  const os::File file = Open(path, os::File::kRead);
   // The size is a hint: pipes and /proc have none. The spare byte lets a read find the end.
-  std::string bytes(StatusForReading(file, path, true).st_size + 1, '\0');
+  std::string bytes(StatusForReading(file, path, true).size + 1, '\0');
   size_t size = 0;
   while (true) {
     if (size == bytes.size()) bytes.resize(std::max(2 * size, kBufferBytes));
-    const ssize_t count =
-        Uninterrupted([&] { return read(file.get(), &bytes[size], bytes.size() - size); });
+    const int64_t count = file.Read(std::span(bytes).subspan(size));
+    if (count < 0 && errno == EINTR) continue;
     if (count < 0) ThrowErrno("read", path.text());
     if (count == 0) break;
     size += count;
@@ -284,20 +243,16 @@ bool PathExists(const Path& path) {
 }
 
 bool IsFolder(const Path& path) {
-  const std::optional<struct stat> status = Status(path);
-  return status && S_ISDIR(status->st_mode);
+  const std::optional<os::FileStatus> status = Status(path);
+  return status && status->kind == os::FileStatus::kFolder;
 }
 
 bool IsSameFile(const Path& a, const Path& b) { return Resolved(a).text() == Resolved(b).text(); }
 
 std::vector<Path> MatchingPaths(const Path& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
   std::vector<Path> paths;
-  if (glob(pattern.ForReading(), GLOB_NOSORT, nullptr, &found) != 0) return paths;
-  for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
-    paths.push_back(pattern.Other(path));
-  std::ranges::sort(paths, {}, &Path::text);
+  for (std::string& path : os::PathsMatching(pattern.ForReading()))
+    paths.push_back(pattern.Other(std::move(path)));
   return paths;
 }
 
@@ -305,14 +260,14 @@ void CreateFolders(const Path& path) {
   if (IsFolder(path)) return;
   const char* local = path.ForWriting();
   if (const Path parent = path.Parent(); parent.text() != path.text()) CreateFolders(parent);
-  if (mkdir(local, 0777) == 0) return;
+  if (os::MakeFolder(local)) return;
   const int number = errno;
   if (!IsFolder(path))
     ThrowErrno("make the folder", path.text(), number == EEXIST ? ENOTDIR : number);
 }
 
 void RenameFile(const Path& from, const Path& to) {
-  if (std::rename(from.ForWriting(), to.ForWriting()) == 0) return;
+  if (os::Rename(from.ForWriting(), to.ForWriting())) return;
   const int number = errno;
   if (number != EXDEV) ThrowErrno(fmt::format("move '{}' to", from), to.text(), number);
   CopyFile(from, to);
@@ -320,47 +275,51 @@ void RenameFile(const Path& from, const Path& to) {
 }
 
 void LinkFile(const Path& from, const Path& to) {
-  const std::optional<Path> temporary = CreateTemporary(to, [&](const Path& name) {
-    return linkat(AT_FDCWD, from.ForReading(), AT_FDCWD, name.ForWriting(), AT_SYMLINK_FOLLOW) == 0;
-  });
+  const std::optional<Path> temporary = CreateTemporary(
+      to, [&](const Path& name) { return os::Link(from.ForReading(), name.ForWriting()); });
   if (!temporary) return CopyFile(from, to);
-  const int number = std::rename(temporary->ForWriting(), to.ForWriting()) == 0 ? 0 : errno;
+  const int number = os::Rename(temporary->ForWriting(), to.ForWriting()) ? 0 : errno;
   TryRemove(*temporary);  // A rename between two links to one file leaves both.
   if (number != 0) ThrowErrno("write", to.text(), number);
 }
 
 void TryRemove(const Path& path) noexcept {
   try {
-    std::remove(path.ForWriting());
-  } catch (const Error&) {
+    if (const char* local = path.ForWriting(); !os::Unlink(local)) os::RemoveFolder(local);
+  } catch (const std::exception&) {
     return;  // No file that may be removed has such a path.
   }
 }
 
-// libstdc++'s directory_iterator ends the process if an allocation fails.
+std::vector<std::string> NamesIn(const Path& folder) {
+  std::optional<std::vector<std::string>> names = os::NamesIn(folder.ForReading());
+  if (!names) ThrowErrno("list", folder.text());
+  return std::move(*names);
+}
+
 void RemoveAbandonedFiles(const Path& prefix) {
   const Path folder = prefix.Parent();
-  const std::string start = prefix.text().substr(prefix.text().rfind('/') + 1);
-  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.ForWriting()), closedir);
-  while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
+  for (const std::string& name :
+       os::NamesIn(folder.ForWriting()).value_or(std::vector<std::string>())) {
     const size_t mark = name.rfind(kTemporaryMark);
-    if (name.starts_with(start) && mark != std::string::npos && entry->d_type != DT_LNK &&
+    if (name.starts_with(os::NameOf(prefix.text())) && mark != std::string::npos &&
         name.find_first_not_of("0123456789abcdef-", mark + kTemporaryMark.size()) ==
-            std::string::npos)
-      RemoveIfAbandoned(folder + "/" + name);
+            std::string::npos) {
+      const Path path = folder + "/" + name;
+      const auto status = os::StatusOf((folder.ForReading() + ("/" + name)).c_str(), false);
+      if (status && status->kind != os::FileStatus::kLink) RemoveIfAbandoned(path);
+    }
   }
 }
 
-void SyncFolder(const Path& path) {
-  const Descriptor folder = TryOpen(path, O_RDONLY | O_DIRECTORY);
-  if (folder.get() >= 0) Uninterrupted([&] { return fsync(folder.get()); });
-}
+void SyncFolder(const Path& path) { os::SyncFolder(path.ForReading()); }
 
-Descriptor LockFolder(const Path& path) {
-  Descriptor folder = TryOpen(path, O_RDONLY | O_DIRECTORY);
-  if (folder.get() >= 0) Uninterrupted([&] { return flock(folder.get(), LOCK_EX); });
-  return folder;
+os::File LockFolder(const Path& path) { return os::File::FolderLock(path.ForReading(), true); }
+
+std::string AbsolutePath(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path absolute = std::filesystem::absolute(os::ToPath(path), failure);
+  return failure ? path : os::ToText(absolute);
 }
 
 }  // namespace ab

@@ -7,29 +7,12 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "base/os/files.h"
 #include "base/path.h"
 
 namespace ab {
-
-// An open file descriptor, or -1.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 // A regular file that many threads may read at once.
 class InputFile {
@@ -38,7 +21,7 @@ class InputFile {
 
   const std::string& path() const { return path_; }
   int64_t size() const { return size_; }
-  int descriptor() const { return descriptor_.get(); }
+  const os::File& file() const { return file_; }
   // Its real path, size and time of change, which a later version of it will not all share.
   std::string Identity() const;
 
@@ -49,7 +32,7 @@ class InputFile {
 
  private:
   std::string path_;
-  Descriptor descriptor_;
+  os::File file_;
   int64_t size_ = 0;
 };
 
@@ -81,7 +64,7 @@ class AtomicFile {
 
   Path path_;
   std::optional<Path> temporary_;  // None for a device or a pipe.
-  Descriptor descriptor_;
+  os::File file_;
   std::string pending_;
   int64_t size_ = 0;
 };
@@ -96,6 +79,8 @@ void RefuseGitLfsPointer(const std::string& path, std::string_view start);
 bool PathExists(const Path& path);
 bool IsFolder(const Path& path);
 bool IsSameFile(const Path& a, const Path& b);
+std::string AbsolutePath(const std::string& path);
+std::vector<std::string> NamesIn(const Path& folder);
 // The paths that match a shell pattern, sorted.
 std::vector<Path> MatchingPaths(const Path& pattern);
 
@@ -112,6 +97,6 @@ void RemoveAbandonedFiles(const Path& prefix);
 void SyncFolder(const Path& path);
 // Keeps out others who lock the folder, in any process, until the result is destroyed. It does
 // nothing on a file system without locks.
-[[nodiscard]] Descriptor LockFolder(const Path& path);
+[[nodiscard]] os::File LockFolder(const Path& path);
 
 }  // namespace ab

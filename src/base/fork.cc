@@ -1,11 +1,10 @@
 #include "base/fork.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <thread>
 #include <utility>
+#include "base/os/threading.h"
 
 namespace ab {
 namespace {
@@ -104,8 +103,8 @@ ForkLock::ForkLock(void* mutex, const Methods& methods) : mutex_(mutex), methods
 
 ForkLock::~ForkLock() { ForkLocks::Remove(*this); }
 
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork(ForkLocks::BeforeFork, ForkLocks::InParent, ForkLocks::InChild);
+[[maybe_unused]] const bool kForkHandlers =
+    os::OnFork(ForkLocks::BeforeFork, ForkLocks::InParent, ForkLocks::InChild);
 
 }  // namespace detail
 

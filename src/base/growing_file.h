@@ -16,7 +16,7 @@ class GrowingFile {
 
  private:
   std::string path_;
-  Descriptor descriptor_;
+  os::File file_;
 };
 
 // "host.pid", for a name that no other writer in a shared folder has.

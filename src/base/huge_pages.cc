@@ -1,13 +1,11 @@
 #include "base/huge_pages.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 
 #include "base/budget.h"
 #include "base/memory.h"
+#include "base/os/pages.h"
 
 namespace ab {
 namespace {
@@ -24,29 +22,23 @@ constexpr size_t kSmallestBlock = size_t{128} << 10;
 // Address space that is handed out once, from the bottom up. It lasts as long as any of its blocks.
 class Region {
  public:
-  Region()
-      : base_(mmap(nullptr, kRegionSize, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
-    if (base_ == MAP_FAILED) return;
-    madvise(base_, kRegionSize, MADV_HUGEPAGE);  // Only a hint.
-    const auto address = reinterpret_cast<uintptr_t>(base_);
-    used_ = RoundUp(address, kHugePage) - address;
+  Region() : bytes_(os::ReserveHugePages(kRegionSize)) {
+    const auto address = reinterpret_cast<uintptr_t>(bytes_.data());
+    if (!bytes_.empty()) used_ = RoundUp(address, kHugePage) - address;
   }
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
-  ~Region() {
-    if (base_ != MAP_FAILED) munmap(base_, kRegionSize);
-  }
+  ~Region() { os::FreeHugePages(bytes_); }
 
   // Null if there is no room.
   void* Take(size_t bytes) {
     if (bytes > kRegionSize - used_) return nullptr;
     used_ += bytes;
-    return static_cast<std::byte*>(base_) + (used_ - bytes);
+    return bytes_.data() + (used_ - bytes);
   }
 
  private:
-  void* base_;
+  os::Bytes bytes_;
   size_t used_ = kRegionSize;
 };
 
@@ -55,7 +47,7 @@ class Region {
 std::shared_ptr<void> AllocateOnHugePages(size_t bytes) {
   if (bytes >= kSmallestBlock && bytes <= kRegionSize / 2) {
     thread_local std::weak_ptr<Region> latest;
-    const size_t size = RoundUp(bytes, getpagesize());
+    const size_t size = RoundUp(bytes, os::PageSize());
     std::shared_ptr<Region> region = latest.lock();
     void* block = region ? region->Take(size) : nullptr;
     if (block == nullptr) {
@@ -65,7 +57,7 @@ std::shared_ptr<void> AllocateOnHugePages(size_t bytes) {
     // A block's pages go back to the system without waiting for its neighbours.
     if (block != nullptr) {
       return {block, [region, size, charged = Charge(size)](void* p) {
-                madvise(p, size, MADV_DONTNEED);
+                ReleasePages(p, size);
                 Refund(charged);
               }};
     }

@@ -1,13 +1,11 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/budget.h"
 #include "base/error.h"
+#include "base/os/pages.h"
 #include "base/page_release.h"
 
 #ifdef ANABRANCH_ADDRESS_SANITIZER
@@ -20,7 +18,6 @@
 namespace ab {
 namespace {
 
-constexpr size_t kPage = 4096;
 constexpr size_t kLargestAllocation = size_t{1} << 46;
 
 // A thread keeps at most this much scratch memory between kernels.
@@ -91,10 +88,8 @@ void* AllocateAligned(size_t bytes) {
   if (bytes >= kFewestMeteredBytes) metered_bytes += static_cast<int64_t>(bytes);
   ASAN_POISON_MEMORY_REGION(raw, aligned - raw);
   ASAN_POISON_MEMORY_REGION(aligned + bytes, raw + kAlignment - aligned);
-  if (bytes >= kHugePage) {
-    // Fewer page faults while loading and fewer TLB misses after. Only a hint.
-    madvise(AlignUp(aligned, kPage), (bytes / kPage - 1) * kPage, MADV_HUGEPAGE);
-  }
+  // Fewer page faults while loading and fewer TLB misses after.
+  if (bytes >= kHugePage) os::HintHugePages({aligned, bytes});
   return aligned;
 }
 
@@ -116,10 +111,7 @@ ScopedMemoryMeter::~ScopedMemoryMeter() { metered_bytes = start_; }
 size_t ScopedMemoryMeter::bytes() const { return std::max<int64_t>(0, metered_bytes - start_); }
 
 void ReleasePages(void* memory, size_t bytes) noexcept {
-  const size_t page = getpagesize();
-  auto* begin = static_cast<std::byte*>(memory);
-  std::byte* first = AlignUp(begin, page);
-  if (first < begin + bytes) madvise(first, (begin + bytes - first) / page * page, MADV_DONTNEED);
+  os::DiscardPages({static_cast<std::byte*>(memory), bytes});
 }
 
 namespace detail {

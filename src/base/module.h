@@ -9,12 +9,9 @@ namespace ab {
 // The file that this code was loaded from.
 std::string OwnLibraryPath();
 
-// What the linker has derived from all of this code. Empty if it has not.
-std::string OwnBuildId();
-
 bool HasModule(std::string_view name);
 
-// The entry point of libanabranch_<name>.so, which stays loaded. Throws FAILED_PRECONDITION, naming
+// A module's entry point. Throws FAILED_PRECONDITION, naming
 // the module and what it is `for_what`, if it cannot be loaded.
 void* LoadModule(std::string_view name, std::string_view for_what, const char* entry);
 

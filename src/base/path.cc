@@ -2,20 +2,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include "base/os/names.h"
+#include "base/os/files.h"
 
 namespace ab {
 namespace {
 
 // Links are followed first, so neither they nor ".." lead out of the folder.
 bool IsWithin(const char* path, const std::string& folder) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-  if (error || folder.empty()) return false;
-  // What does not exist is resolved by its spelling, which may end at another link.
-  const fs::path again = fs::weakly_canonical(real, error);
-  const fs::path root = error ? fs::path() : fs::canonical(folder, error);
-  return !error && std::ranges::mismatch(root, again).in1 == root.end();
+  const std::optional<std::filesystem::path> real = os::WherePathLeads(path);
+  const std::optional<std::string> root = os::RealPath(folder.c_str());
+  if (folder.empty() || !real || !root) return false;
+  const std::filesystem::path start = os::ToPath(*root);
+  return std::ranges::mismatch(start, *real).in1 == start.end();
 }
 
 }  // namespace
@@ -53,12 +52,7 @@ void FileAccess::RequireWriting(const std::string& path) const {
   }
 }
 
-Path Path::Parent() const {
-  const std::string_view local = Local();
-  const size_t slash = local.rfind('/');
-  if (slash == std::string_view::npos) return Other(".");
-  return Other(std::string(local.substr(0, std::max<size_t>(slash, 1))));
-}
+Path Path::Parent() const { return Other(std::string(os::FolderOf(Local()))); }
 
 const char* Path::ForReading() const {
   const char* local = Local();
@@ -75,7 +69,8 @@ const char* Path::Local() const {
   constexpr std::string_view kLocalScheme = "file://";
   Require(text_.find('\0') == std::string::npos, "a path cannot hold a NUL character");
   if (text_.starts_with(kLocalScheme)) return text_.c_str() + kLocalScheme.size();
-  if (const size_t at = text_.find("://"); at != std::string::npos && at < text_.find('/')) {
+  if (const size_t at = text_.find("://");
+      at != std::string::npos && at < text_.find('/') && !os::ToPath(text_).has_root_name()) {
     throw Unimplemented("'{}' is not a local path. Copy the files to a local folder.", text_);
   }
   return text_.c_str();

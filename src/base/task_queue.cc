@@ -1,7 +1,5 @@
 #include "base/task_queue.h"
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -29,7 +27,7 @@ struct TaskQueue::State {
   }
 
   void Serve() {
-    pthread_setname_np(pthread_self(), "anabranch-queue");
+    os::NameThisThread("anabranch-queue");
     const auto is_wanted = [&] { return wanted.load(std::memory_order_relaxed); };
     while (true) {
       SpinUntil(is_wanted);

@@ -1,7 +1,5 @@
 #include "base/threads.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -97,12 +95,7 @@ class alignas(kAlignment) Worker {
     }
   }
 
-  void AlsoRunOn(const cpu_set_t& cores) const {
-    cpu_set_t all;
-    if (pthread_getaffinity_np(thread_, sizeof all, &all) != 0) return;
-    CPU_OR(&all, &all, &cores);
-    pthread_setaffinity_np(thread_, sizeof all, &all);
-  }
+  void AlsoRunOn(const os::CoreSet& cores) const { os::AlsoRunOn(thread_, cores); }
 
   bool Offer(Share& share) {
     void* empty = nullptr;
@@ -121,7 +114,7 @@ class alignas(kAlignment) Worker {
 
  private:
   [[noreturn]] void Serve() {
-    pthread_setname_np(pthread_self(), "anabranch");
+    os::NameThisThread("anabranch");
     const ScopedFloatMode float_mode;
     thread_limit = 1;
     while (true) {
@@ -149,7 +142,7 @@ class alignas(kAlignment) Worker {
   std::atomic<bool> asleep_{false};
   std::mutex mutex_;
   std::condition_variable wake_;
-  pthread_t thread_{};
+  std::thread::native_handle_type thread_{};
 };
 
 class Pool {
@@ -159,7 +152,7 @@ class Pool {
     alignas(Pool) static std::byte storage[sizeof(Pool)];
     static Pool* const pool = [] {
       // A child has none of the threads, and perhaps a locked mutex.
-      pthread_atfork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Pool*>(storage)); });
+      os::OnFork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Pool*>(storage)); });
       return std::construct_at(reinterpret_cast<Pool*>(storage));
     }();
     return *pool;
@@ -210,10 +203,10 @@ class Pool {
   // A worker is born with the affinity of whoever started it, but serves every caller. So it may
   // run wherever one of them may.
   void ShareCallersCores(size_t workers) {
-    thread_local cpu_set_t shared{};
+    thread_local os::CoreSet shared{};
     thread_local std::pair<int, size_t> shared_with{};
-    const cpu_set_t& own = AvailableCores().mask;
-    if (CPU_EQUAL(&own, &shared) && shared_with == std::pair(ForkDepth(), workers)) return;
+    const os::CoreSet& own = AvailableCores().mask;
+    if (own == shared && shared_with == std::pair(ForkDepth(), workers)) return;
     shared = own;
     shared_with = {ForkDepth(), workers};
     const std::lock_guard lock(mutex_);

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/os/process.h"
 #include "compiler/fold.h"
 #include "compiler/fuse/fuse.h"
 #include "compiler/prune.h"
@@ -24,8 +25,8 @@ void CompileOptions::Disable(std::string_view pass) {
 }
 
 std::optional<Precision> PrecisionOfEnvironment() try {
-  const char* name = std::getenv("ANABRANCH_PRECISION");
-  return name == nullptr || *name == '\0' ? std::nullopt : std::optional(ParsePrecision(name));
+  const std::string name = os::Variable("ANABRANCH_PRECISION").value_or("");
+  return name.empty() ? std::nullopt : std::optional(ParsePrecision(name));
 } catch (const Error& error) {
   throw error.Within("ANABRANCH_PRECISION");
 }

@@ -1,7 +1,7 @@
 #include "framework/packed_constant.h"
 
 #include "base/cpu.h"
-#include "base/module.h"
+#include "base/os/libraries.h"
 #include "format/cache/weight_cache.h"
 #include "framework/derived.h"
 
@@ -17,7 +17,7 @@ class CachedPacking {
     if (constant.byte_size() < WeightCache::kFewestBytes) return;
     std::shared_ptr<WeightCache> cache = WeightCache::Current();
     if (!cache) return;
-    static const std::string& build = *new std::string(OwnBuildId());
+    static const std::string& build = *new std::string(os::OwnBuildId());
     if (build.empty()) return;
     cache_ = std::move(cache);
     key_ = fmt::format("{} of {}, by build {} for instruction set {}, from ", recipe, constant,

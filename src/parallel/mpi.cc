@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/module.h"
+#include "base/os/process.h"
 #include "base/threads.h"
 
 namespace ab {
@@ -77,8 +78,7 @@ void AllReduceOnMpi(const Exchange& exchange, const Tensor& input, Tensor& outpu
 // Open MPI and MPICH have different ABIs, and so a module each. MPICH's launcher and
 // `srun --mpi=pmi2` speak PMI, which Open MPI does not.
 std::string_view MpiModuleName() {
-  const bool speaks_pmi =
-      std::getenv("PMI_SIZE") != nullptr && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr;
+  const bool speaks_pmi = os::Variable("PMI_SIZE") && !os::Variable("OMPI_COMM_WORLD_SIZE");
   return (speaks_pmi || !HasModule("mpi")) && HasModule("mpich") ? "mpich" : "mpi";
 }
 

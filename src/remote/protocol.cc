@@ -8,15 +8,13 @@
 #include "base/cancellation.h"
 #include "base/file.h"
 #include "base/module.h"
+#include "base/os/process.h"
 #include "format/proto/graph_def.h"
 
 namespace ab::remote {
 namespace {
 
-std::string Setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+std::string Setting(const char* name) { return os::Variable(name).value_or(""); }
 
 }  // namespace
 

@@ -1,9 +1,8 @@
 #include "remote/server.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
+#include "base/os/process.h"
 #include "base/start_thread.h"
 #include "parallel/rendezvous.h"
 #include "remote/membership.h"
@@ -12,9 +11,7 @@ namespace ab::remote {
 namespace {
 
 bool IsLoopback(const std::string& host) {
-  in_addr address{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+  return host == "localhost" || host == "[::1]" || os::IsLoopbackIpv4(host);
 }
 
 std::set<std::string> TasksOf(const ServerDef& cluster) {

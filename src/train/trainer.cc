@@ -1,10 +1,9 @@
 #include "train/trainer.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "base/os/names.h"
 #include "train/rows.h"
 
 namespace ab::train {
@@ -72,7 +71,7 @@ std::vector<Weight> Trainer::Chosen(const std::vector<std::string>& patterns) co
   std::vector<Weight> chosen;
   for (size_t i = 0; i < weights_.size(); ++i) {
     const auto matches = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), model_->variables()[i].name.c_str(), 0) == 0;
+      return os::MatchesPattern(pattern, model_->variables()[i].name);
     };
     if (trainable[i] && (patterns.empty() || std::ranges::any_of(patterns, matches)))
       chosen.push_back(weights_[i]);

@@ -7,13 +7,13 @@
 namespace ab {
 namespace {
 
-int QuotaOf(const std::map<std::string, std::string>& files) {
+int64_t QuotaOf(const std::map<std::string, std::string>& files) {
   const TemporaryFolder root;
   for (const auto& [name, text] : files) {
     CreateFolders(root.At(name).Parent());
     WriteFileAtomically(root.At(name), text);
   }
-  return QuotaCores(root.path());
+  return os::QuotaCores(root.path()).value_or(kMaxThreads);
 }
 
 TEST(Quota, OfVersion1IsFoundInTheOwnGroupAndItsAncestors) {

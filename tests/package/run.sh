@@ -1,6 +1,6 @@
 #!/bin/bash
 # Uses each package as its user would, from outside the checkout: run.sh [CHECK...].
-# The archive and the Debian package must have been made. fetch_content builds the last commit.
+# The archives and the Debian packages must have been made. fetch_content builds the last commit.
 set -euo pipefail
 unset LD_LIBRARY_PATH
 
@@ -59,7 +59,7 @@ check_server_archive() {
 check_self_contained() {
   local outside
   outside=$(ldd "$1"/bin/* "$1"/lib/*.so* | grep '=>' | grep -vF "=> $1/" |
-    grep -vE '^\s(libc|libm|libstdc\+\+|libgcc_s)\.so' || true)
+    grep -vE '^\s(libc|libm|libdl|libpthread|librt)\.so' || true)
   [[ -z $outside ]] || fail "The archive needs more from the system: $outside"
 }
 
@@ -94,10 +94,19 @@ check_archive() {
 # Unpacks the package rather than change the machine; apt says whether it could be installed.
 check_deb() {
   local deb=$root/build/packages/anabranch_${version}_$(dpkg --print-architecture).deb
-  quietly apt-get install --simulate "$deb"
-  [[ $(dpkg-deb --field "$deb" Depends) == *libprotobuf* ]] || fail "Dependencies are missing"
+  local cluster=${deb/anabranch_/anabranch-cluster_}
+  quietly apt-get install --simulate "$deb" "$cluster"
+  [[ $(dpkg-deb --field "$deb" Depends) == 'libc6 (>= 2.28)' ]] || fail "It needs more than glibc"
   dpkg-deb --extract "$deb" tree
+  dpkg-deb --extract "$cluster" tree
   check_tree "$PWD/tree/usr"
+  cp -R "$root/examples/digits" .
+  "$root/tests/package/cluster.py" tree/usr/bin/anabranch
+  # Open MPI must be told that root, as in a container, may run it.
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 quietly mpirun.openmpi --oversubscribe -n 2 \
+    tree/usr/bin/anabranch train digits/model --input digits/pixels.npy --labels digits/labels.npy \
+    --epochs 1 --output tuned
+  grep -q '2 replicas' log.txt || fail "MPI's processes did not train together: $(cat log.txt)"
   check_server "$PWD/tree/usr"
 }
 

@@ -9,7 +9,8 @@ if [[ $source == *.whl ]]; then
   size=$(stat --format %s "$source")
   echo "$(basename "$source"): $size bytes"
   ((size <= 12000000))
-  "$root/build/venv/bin/python" -m auditwheel show "$source" | tr '\n' ' ' | grep -o 'platform tag: *"manylinux[^"]*"'
+  "$root/build/venv/bin/abi3audit" --strict "$source"
+  "$root/build/venv/bin/python" -m auditwheel show "$source" | tr '\n' ' ' | grep -o 'platform tag: *"manylinux_2_2[0-8][^"]*"'
 fi
 
 scratch=$(mktemp -d)

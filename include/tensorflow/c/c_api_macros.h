@@ -6,7 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if !defined(_WIN32)
 #define TF_CAPI_EXPORT __attribute__((visibility("default")))
+#elif defined(TF_COMPILE_LIBRARY)
+#define TF_CAPI_EXPORT __declspec(dllexport)
+#else
+#define TF_CAPI_EXPORT __declspec(dllimport)
+#endif
 
 #define TF_Bool unsigned char
 

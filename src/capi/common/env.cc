@@ -1,11 +1,6 @@
 // tensorflow/c/env.h
 #include "tensorflow/c/env.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -13,6 +8,10 @@
 #include <random>
 #include <vector>
 
+#include "base/file.h"
+#include "base/os/libraries.h"
+#include "base/os/names.h"
+#include "base/os/threading.h"
 #include "capi/common/values.h"
 
 using namespace ab;
@@ -21,7 +20,8 @@ namespace fs = std::filesystem;
 
 struct TF_WritableFileHandle {
   std::string path;
-  FILE* file = nullptr;
+  os::File file;
+  FILE* stream = nullptr;
 };
 
 struct TF_StringStream {
@@ -29,11 +29,7 @@ struct TF_StringStream {
   size_t next = 0;
 };
 
-struct TF_Thread {
-  void (*work)(void*);
-  void* argument;
-  pthread_t thread{};
-};
+struct TF_Thread : os::SizedThread {};
 
 namespace {
 
@@ -44,20 +40,13 @@ void CheckErrno(bool succeeded, std::string_view action, std::string_view path,
                                                  std::generic_category().message(number)));
 }
 
-// Calls a function of the system that takes a path and returns zero for success.
+// Calls a function of the system that takes a path and returns whether it has succeeded.
 template <class F>
 void OnPath(const char* path, std::string_view action, TF_Status* status, F call) {
   Guard(status, [&] {
-    const bool succeeded = call(&NotNull(path, "the path")) == 0;
+    const bool succeeded = call(&NotNull(path, "the path"));
     CheckErrno(succeeded, action, path);
   });
-}
-
-std::vector<std::string> Children(const fs::path& folder, std::error_code& error) {
-  std::vector<std::string> names;
-  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error))
-    names.push_back(at->path().filename());
-  return names;
 }
 
 template <class Unit>
@@ -69,81 +58,82 @@ uint64_t Now() {
 }  // namespace
 
 void TF_CreateDir(const char* path, TF_Status* status) {
-  OnPath(path, "create", status, [](const char* name) { return mkdir(name, 0777); });
+  OnPath(path, "create", status, os::MakeFolder);
 }
 
-void TF_DeleteDir(const char* path, TF_Status* status) { OnPath(path, "delete", status, rmdir); }
+void TF_DeleteDir(const char* path, TF_Status* status) {
+  OnPath(path, "delete", status, os::RemoveFolder);
+}
 
-void TF_DeleteFile(const char* path, TF_Status* status) { OnPath(path, "delete", status, unlink); }
+void TF_DeleteFile(const char* path, TF_Status* status) {
+  OnPath(path, "delete", status, os::Unlink);
+}
 
 void TF_DeleteRecursively(const char* path, int64_t* files_left, int64_t* folders_left,
                           TF_Status* status) {
   Guard(status, [&] {
     std::error_code error;
     std::error_code ignored;
-    const bool was_absent = fs::remove_all(Text(path), error) == 0;
+    const bool was_absent = fs::remove_all(os::ToPath(Text(path)), error) == 0;
     *files_left = 0;
     *folders_left = was_absent || error ? 1 : 0;
-    for (fs::recursive_directory_iterator at(Text(path), ignored), end; at != end;
+    for (fs::recursive_directory_iterator at(os::ToPath(Text(path)), ignored), end; at != end;
          at.increment(ignored))
       ++*(at->is_directory(ignored) ? folders_left : files_left);
-    CheckErrno(!was_absent && !error, "delete", Text(path), error ? error.value() : ENOENT);
+    CheckErrno(!was_absent && !error, "delete", Text(path),
+               error ? error.default_error_condition().value() : ENOENT);
   });
 }
 
 void TF_FileStat(const char* path, TF_FileStatistics* statistics, TF_Status* status) {
   OnPath(path, "find", status, [&](const char* name) {
-    struct stat found {};
-    const int result = stat(name, &found);
-    *statistics = {found.st_size, found.st_mtim.tv_sec * 1'000'000'000 + found.st_mtim.tv_nsec,
-                   S_ISDIR(found.st_mode)};
-    return result;
+    const std::optional<os::FileStatus> found = os::StatusOf(name);
+    *statistics = {};
+    if (found) *statistics = {found->size, found->changed, found->kind == os::FileStatus::kFolder};
+    return found.has_value();
   });
 }
 
 void TF_NewWritableFile(const char* path, TF_WritableFileHandle** handle, TF_Status* status) {
   OnPath(path, "create", status, [&](const char* name) {
-    auto made = std::make_unique<TF_WritableFileHandle>(TF_WritableFileHandle{name});
-    made->file = std::fopen(name, "wbe");
-    *handle = made->file == nullptr ? nullptr : made.release();
-    return *handle == nullptr ? -1 : 0;
+    auto made = std::make_unique<TF_WritableFileHandle>(
+        TF_WritableFileHandle{name, os::File(name, os::File::kReplace)});
+    if (made->file) made->stream = made->file.NewStream();
+    *handle = made->stream == nullptr ? nullptr : made.release();
+    return *handle != nullptr;
   });
 }
 
 void TF_AppendWritableFile(TF_WritableFileHandle* handle, const char* data, size_t length,
                            TF_Status* status) {
   OnPath(handle->path.c_str(), "write", status,
-         [&](const char*) { return length - std::fwrite(data, 1, length, handle->file); });
+         [&](const char*) { return std::fwrite(data, 1, length, handle->stream) == length; });
 }
 
 void TF_FlushWritableFile(TF_WritableFileHandle* handle, TF_Status* status) {
   OnPath(handle->path.c_str(), "write", status,
-         [&](const char*) { return std::fflush(handle->file); });
+         [&](const char*) { return std::fflush(handle->stream) == 0; });
 }
 
 void TF_SyncWritableFile(TF_WritableFileHandle* handle, TF_Status* status) {
-  OnPath(handle->path.c_str(), "write", status, [&](const char*) {
-    return std::fflush(handle->file) != 0 ? -1 : fsync(fileno(handle->file));
-  });
+  OnPath(handle->path.c_str(), "write", status,
+         [&](const char*) { return std::fflush(handle->stream) == 0 && handle->file.Sync(); });
 }
 
 void TF_CloseWritableFile(TF_WritableFileHandle* handle, TF_Status* status) {
   OnPath(handle->path.c_str(), "write", status,
-         [&](const char*) { return std::fclose(handle->file); });
+         [&](const char*) { return std::fclose(handle->stream) == 0; });
   delete handle;
 }
 
 TF_StringStream* TF_GetChildren(const char* path, TF_Status* status) {
-  return Guard(status, [&] {
-    std::error_code error;
-    std::vector<std::string> names = Children(Text(path), error);
-    CheckErrno(!error, "list", Text(path), error.value());
-    return new TF_StringStream{std::move(names)};
-  });
+  return Guard(status,
+               [&] { return new TF_StringStream{NamesIn(Path::OfHost(std::string(Text(path))))}; });
 }
 
 TF_StringStream* TF_GetLocalTempDirectories() {
-  return Guard(nullptr, [] { return new TF_StringStream{{fs::temp_directory_path() / ""}}; });
+  return Guard(nullptr,
+               [] { return new TF_StringStream{{os::ToText(fs::temp_directory_path() / "")}}; });
 }
 
 bool TF_StringStreamNext(TF_StringStream* stream, const char** result) {
@@ -158,7 +148,7 @@ char* TF_GetTempFileName(const char* extension) {
     std::random_device random;
     const std::string name = fmt::format("tmp_{:08x}{:08x}{}{}", random(), random(),
                                          Text(extension).empty() ? "" : ".", Text(extension));
-    return strdup((fs::temp_directory_path() / name).c_str());
+    return strdup(os::ToText(fs::temp_directory_path() / name).c_str());
   });
 }
 
@@ -172,38 +162,27 @@ void TF_DefaultThreadOptions(TF_ThreadOptions* options) { *options = {0, 0, -1};
 
 TF_Thread* TF_StartThread(const TF_ThreadOptions* options, const char* /*name*/,
                           void (*work)(void*), void* argument) {
-  std::unique_ptr<TF_Thread> made(new (std::nothrow) TF_Thread{work, argument});
-  pthread_attr_t attributes;
-  if (!made || pthread_attr_init(&attributes) != 0) return nullptr;
-  if (options != nullptr && options->stack_size != 0)
-    pthread_attr_setstacksize(&attributes, options->stack_size);
-  if (options != nullptr && options->guard_size != 0)
-    pthread_attr_setguardsize(&attributes, options->guard_size);
-  const auto body = [](void* self) -> void* {
-    static_cast<TF_Thread*>(self)->work(static_cast<TF_Thread*>(self)->argument);
-    return nullptr;
-  };
-  const int result = pthread_create(&made->thread, &attributes, body, made.get());
-  pthread_attr_destroy(&attributes);
-  return result == 0 ? made.release() : nullptr;
+  std::unique_ptr<TF_Thread> made(new (std::nothrow) TF_Thread{{work, argument}});
+  const TF_ThreadOptions sizes = options == nullptr ? TF_ThreadOptions{} : *options;
+  return made && made->Start(sizes.stack_size, sizes.guard_size) ? made.release() : nullptr;
 }
 
 void TF_JoinThread(TF_Thread* thread) {
-  if (thread != nullptr) pthread_join(thread->thread, nullptr);
+  if (thread != nullptr) thread->Join();
   delete thread;
 }
 
 void* TF_LoadSharedLibrary(const char* path, TF_Status* status) {
   return Guard(status, [&] {
-    void* handle = dlopen(&NotNull(path, "the path"), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr) throw NotFound("{}", dlerror());
+    void* handle = os::OpenLibrary(&NotNull(path, "the path"));
+    if (handle == nullptr) throw NotFound("{}", os::LibraryError());
     return handle;
   });
 }
 
 void* TF_GetSymbolFromLibrary(void* handle, const char* name, TF_Status* status) {
   return Guard(status, [&] {
-    void* symbol = dlsym(handle, &NotNull(name, "the name"));
+    void* symbol = os::FindSymbol(handle, &NotNull(name, "the name"));
     if (symbol == nullptr) throw NotFound("the library has no symbol '{}'", name);
     return symbol;
   });

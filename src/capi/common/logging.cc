@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fork.h"
+#include "base/os/process.h"
 #include "capi/common/guard.h"
 #include "tensorflow/c/c_api.h"
 #include "tensorflow/c/logging.h"
@@ -27,15 +28,22 @@ Listeners& LogListeners() {
 }
 
 void LogFormatted(const char* format, va_list arguments) {
-  char* text = nullptr;
-  if (format == nullptr || vasprintf(&text, format, arguments) < 0) return;
-  Log(text);
-  std::free(text);
+  if (format == nullptr) return;
+  va_list again;
+  va_copy(again, arguments);
+  const int size = std::vsnprintf(nullptr, 0, format, again);
+  va_end(again);
+  if (size < 0) return;
+  Guard(nullptr, [&] {
+    std::string text(size, '\0');
+    std::vsnprintf(text.data(), text.size() + 1, format, arguments);
+    Log(text.c_str());
+  });
 }
 
 bool IsVerbose(int level) {
-  const char* most = std::getenv("TF_CPP_MAX_VLOG_LEVEL");
-  return level <= (most == nullptr ? 0 : std::strtol(most, nullptr, 10));
+  const std::string most = os::Variable("TF_CPP_MAX_VLOG_LEVEL").value_or("");
+  return level <= std::strtol(most.c_str(), nullptr, 10);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ AB_IGNORE(TF_DeleteVariableInfo)
 AB_REFUSE(TF_FinishWhileHelper, "Use TF_FinishWhile.", void*, TF_Status* status)
 
 // It returns a C++ smart pointer, which is null here.
-[[gnu::visibility("default")]] std::unique_ptr<int, void (*)(int*)> NoFlexDelegate() __asm__(
+TF_CAPI_EXPORT std::unique_ptr<int, void (*)(int*)> NoFlexDelegate() __asm__(
     "TF_AcquireFlexDelegate");
 std::unique_ptr<int, void (*)(int*)> NoFlexDelegate() { return {nullptr, nullptr}; }
 

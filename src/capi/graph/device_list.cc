@@ -1,8 +1,8 @@
 // tensorflow/c/c_api.h: lists of devices.
-#include <unistd.h>
 
 #include <random>
 
+#include "base/os/pages.h"
 #include "capi/graph/types.h"
 
 using namespace ab;
@@ -36,7 +36,7 @@ int64_t TF_DeviceListMemoryBytes(const TF_DeviceList* list, int index, TF_Status
       status,
       [&]() -> int64_t {
         DeviceAt(list, index);
-        return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+        return os::PhysicalMemory();
       },
       -1);
 }

@@ -1,9 +1,9 @@
 // tensorflow/c/c_api_experimental.h: small helpers.
-#include <netinet/in.h>
 
 #include <cstring>
 
 #include "base/file.h"
+#include "base/os/process.h"
 #include "capi/graph/types.h"
 #include "format/proto/text_format.h"
 #include "graph/import.h"
@@ -86,12 +86,4 @@ void TF_MakeInternalErrorStatus(TF_Status* status, const char* message) {
 
 void TF_InitMain(const char* /*usage*/, int* /*argc*/, char*** /*argv*/) {}
 
-int TF_PickUnusedPortOrDie() {
-  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-  socklen_t size = sizeof(address);
-  auto* general = reinterpret_cast<sockaddr*>(&address);
-  return bind(probe.get(), general, size) == 0 && getsockname(probe.get(), general, &size) == 0
-             ? ntohs(address.sin_port)
-             : -1;
-}
+int TF_PickUnusedPortOrDie() { return os::UnusedPort(); }

@@ -1,8 +1,7 @@
 // Loading plugins. They are never unloaded, as their ops stay registered.
-#include <dlfcn.h>
-
 #include "base/file.h"
 #include "base/module.h"
+#include "base/os/libraries.h"
 #include "capi/plugin/plugin.h"
 #include "format/proto/graph_def.h"
 #include "ops/text/libraries.h"
@@ -25,19 +24,9 @@ struct LoadedLibrary {
 };
 
 void* OpenLibrary(const std::string& path) {
-  constexpr int kMode = RTLD_NOW | RTLD_NODELETE;
   Require(!path.empty(), "the plugin's path is empty");
-  // A plugin names TensorFlow's second library, which the loader may not know where to find.
-  dlopen((Path::OfHost(OwnLibraryPath()).Parent() + "/libtensorflow_framework.so.2").ForReading(),
-         kMode);
-  if (void* handle = dlopen(path.c_str(), kMode)) return handle;
-  std::string problem = dlerror();
-  if (problem.find("undefined symbol: TF") != std::string::npos) {
-    // It names no library, and the host has opened ours privately.
-    dlopen(OwnLibraryPath().c_str(), kMode | RTLD_NOLOAD | RTLD_GLOBAL);
-    if (void* handle = dlopen(path.c_str(), kMode)) return handle;
-    problem = dlerror();
-  }
+  if (void* handle = os::OpenPlugin(path.c_str(), OwnLibraryPath())) return handle;
+  const std::string problem = os::LibraryError();
   for (const std::string_view mark :
        {"10tensorflow", "N3tsl", "NK3tsl", "4absl", "libtensorflow_cc", "_pywrap_tensorflow"}) {
     if (problem.find(mark) == std::string::npos) continue;
@@ -66,17 +55,17 @@ TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
       });
 
   void* handle = OpenLibrary(path);
-  if (is_pluggable && dlsym(handle, "GetPjrtApi") != nullptr) {
+  if (is_pluggable && os::FindSymbol(handle, "GetPjrtApi") != nullptr) {
     pjrt::LoadPlugin(path);
     return new TF_Library;
   }
   LoadedLibrary& library = libraries[handle];
-  if (is_pluggable &&
-      (dlsym(handle, "SE_InitPlugin") != nullptr || dlsym(handle, "TFNPD_InitPlugin") != nullptr))
+  if (is_pluggable && (os::FindSymbol(handle, "SE_InitPlugin") != nullptr ||
+                       os::FindSymbol(handle, "TFNPD_InitPlugin") != nullptr))
     throw Unimplemented(
         "it adds a kind of device through StreamExecutor. Take the device's PJRT plugin.");
   // A library that registers kernels as it loads may well do so by calling this function itself.
-  void* init_kernel = dlsym(handle, "TF_InitKernel");
+  void* init_kernel = os::FindSymbol(handle, "TF_InitKernel");
   if (!std::exchange(library.has_kernels, true) && init_kernel != nullptr &&
       (is_pluggable || loading.kernels == 0))
     reinterpret_cast<void (*)()>(init_kernel)();
@@ -85,7 +74,7 @@ TF_Library* LoadPlugin(const std::string& path, bool is_pluggable) try {
   if (loading.error) all.error = loading.error;
   if (all.error) throw Error(*all.error);
 
-  if (void* init_graph = dlsym(handle, "TF_InitGraph");
+  if (void* init_graph = os::FindSymbol(handle, "TF_InitGraph");
       is_pluggable && init_graph != nullptr && !library.has_optimizer) {
     RegisterOptimizerOf(path, init_graph);
     library.has_optimizer = true;

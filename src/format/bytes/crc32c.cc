@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/cpu.h"
+#include "base/os/process.h"
 
 namespace ab {
 namespace {
@@ -51,37 +52,63 @@ uint64_t LoadWord(const char* bytes) {
 
 #if defined(__x86_64__)
 
+#define AB_HAS_CRC [[gnu::target("sse4.2,crc32")]]
+bool HasInstruction() { return ActiveIsa() >= Isa::kSse4; }
+AB_HAS_CRC uint64_t AddWord(uint64_t state, uint64_t word) {
+  return __builtin_ia32_crc32di(state, word);
+}
+AB_HAS_CRC uint32_t AddByte(uint32_t state, char byte) {
+  return __builtin_ia32_crc32qi(state, byte);
+}
+
+#else
+
+// In assembly, as compilers spell the feature differently.
+#define AB_HAS_CRC
+bool HasInstruction() {
+  static const bool has = os::HasArmCrc();
+  return has;
+}
+uint64_t AddWord(uint64_t state, uint64_t word) {
+  asm(".arch_extension crc\ncrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(word));
+  return state;
+}
+uint32_t AddByte(uint32_t state, char byte) {
+  asm(".arch_extension crc\ncrc32cb %w0, %w0, %w1" : "+r"(state) : "r"(byte));
+  return state;
+}
+
+#endif
+
 // The instruction has a latency of three cycles and can start every cycle, so it takes three
 // independent streams to keep it busy. Removes what it sums from `bytes`.
 template <size_t kStream>
-[[gnu::target("sse4.2")]] uint32_t SumInThrees(std::string_view& bytes, uint32_t state) {
+AB_HAS_CRC uint32_t SumInThrees(std::string_view& bytes, uint32_t state) {
   constexpr uint32_t kShift = Shift(kStream);
   for (; bytes.size() >= 3 * kStream; bytes.remove_prefix(3 * kStream)) {
     uint64_t a = state;
     uint64_t b = 0;
     uint64_t c = 0;
     for (const char* at = bytes.data(); at != bytes.data() + kStream; at += 8) {
-      a = __builtin_ia32_crc32di(a, LoadWord(at));
-      b = __builtin_ia32_crc32di(b, LoadWord(at + kStream));
-      c = __builtin_ia32_crc32di(c, LoadWord(at + 2 * kStream));
+      a = AddWord(a, LoadWord(at));
+      b = AddWord(b, LoadWord(at + kStream));
+      c = AddWord(c, LoadWord(at + 2 * kStream));
     }
     state = Multiply(Multiply(a, kShift) ^ b, kShift) ^ c;
   }
   return state;
 }
 
-[[gnu::target("sse4.2")]] uint32_t HardwareCrc32c(std::string_view bytes, uint32_t before) {
+AB_HAS_CRC uint32_t HardwareCrc32c(std::string_view bytes, uint32_t before) {
   // Joining streams costs about 200 cycles, which is what the shorter length just repays.
   uint32_t state = SumInThrees<32768>(bytes, ~before);
   state = SumInThrees<2048>(bytes, state);
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    state = __builtin_ia32_crc32di(state, LoadWord(bytes.data()));
+    state = AddWord(state, LoadWord(bytes.data()));
   }
-  for (const char byte : bytes) state = __builtin_ia32_crc32qi(state, byte);
+  for (const char byte : bytes) state = AddByte(state, byte);
   return ~state;
 }
-
-#endif
 
 }  // namespace
 
@@ -100,10 +127,7 @@ uint32_t PortableCrc32c(std::string_view bytes, uint32_t before) {
 }
 
 uint32_t Crc32c(std::string_view bytes, uint32_t before) {
-#if defined(__x86_64__)
-  if (ActiveIsa() >= Isa::kSse4) return HardwareCrc32c(bytes, before);
-#endif
-  return PortableCrc32c(bytes, before);
+  return HasInstruction() ? HardwareCrc32c(bytes, before) : PortableCrc32c(bytes, before);
 }
 
 uint32_t CombineCrc32c(uint32_t first, uint32_t second, uint64_t second_size) {

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "base/os/names.h"
+#include "base/os/process.h"
 #include "base/threads.h"
 #include "format/bytes/crc32c.h"
 
@@ -69,14 +71,15 @@ bool IsOfTheCache(const std::string& name) {
 void MarkAsUsed(const std::string& path) {
   std::error_code ignored;
   const auto now = fs::file_time_type::clock::now();
-  if (now - fs::last_write_time(path) > std::chrono::minutes(1))
-    fs::last_write_time(path, now, ignored);
+  const fs::path file = os::ToPath(path);
+  if (now - fs::last_write_time(file) > std::chrono::minutes(1))
+    fs::last_write_time(file, now, ignored);
 }
 
 std::shared_ptr<WeightCache> CacheIn(const std::string& folder, size_t most_bytes) {
   if (folder.empty()) return nullptr;
-  const char* limit = std::getenv("ANABRANCH_CACHE_LIMIT");
-  if (most_bytes == 0 && limit != nullptr) most_bytes = std::strtoull(limit, nullptr, 10);
+  const std::string limit = os::Variable("ANABRANCH_CACHE_LIMIT").value_or("");
+  if (most_bytes == 0) most_bytes = std::strtoull(limit.c_str(), nullptr, 10);
   return std::make_shared<WeightCache>(folder, most_bytes == 0 ? size_t{8} << 30 : most_bytes);
 }
 
@@ -86,17 +89,9 @@ struct Setting {
 };
 
 Setting& TheSetting() {
-  static Setting& setting = *[] {
-    const char* folder = std::getenv("ANABRANCH_CACHE");
-    return new Setting{{}, CacheIn(folder == nullptr ? "" : folder, 0)};
-  }();
+  static Setting& setting =
+      *new Setting{{}, CacheIn(os::Variable("ANABRANCH_CACHE").value_or(""), 0)};
   return setting;
-}
-
-std::string Absolute(const std::string& path) {
-  std::error_code error;
-  const fs::path absolute = fs::absolute(path, error);
-  return error ? path : absolute.string();
 }
 
 }  // namespace
@@ -127,7 +122,7 @@ void WeightCache::SetCurrent(const std::string& folder, size_t most_bytes) {
 }
 
 WeightCache::WeightCache(const std::string& folder, size_t most_bytes)
-    : folder_(Absolute(folder)), most_bytes_(most_bytes) {}
+    : folder_(AbsolutePath(folder)), most_bytes_(most_bytes) {}
 
 std::string WeightCache::PathOf(const std::string& key) const {
   return fmt::format("{}/{}{}", folder_, FingerprintOf(std::as_bytes(std::span(key))), kEnding);
@@ -184,10 +179,10 @@ void WeightCache::MakeRoom(size_t bytes) {
     };
     std::vector<Found> all;
     size_t total = 0;
-    for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
+    for (const fs::directory_entry& file : fs::directory_iterator(os::ToPath(folder_))) {
       std::error_code gone;
       const size_t size = file.file_size(gone);
-      if (gone || !IsOfTheCache(file.path().filename())) continue;
+      if (gone || !IsOfTheCache(os::ToText(file.path().filename()))) continue;
       all.push_back({file.last_write_time(gone), size, file.path()});
       total += size;
     }
@@ -195,7 +190,7 @@ void WeightCache::MakeRoom(size_t bytes) {
     // Other processes write too, so this one takes only a little at a time.
     room_ = std::max(bytes, most_bytes_ / 16);
     for (auto oldest = all.begin(); total > most_bytes_ - room_; total -= oldest++->size)
-      TryRemove(Path::OfHost(oldest->path));
+      TryRemove(Path::OfHost(os::ToText(oldest->path)));
   }
   room_ -= bytes;
 }

@@ -1,9 +1,9 @@
 // The files are read and never mapped, so that nothing done to them later can affect a tensor.
-#include <sys/mman.h>
 
 #include <mutex>
 
 #include "base/file.h"
+#include "base/os/pages.h"
 #include "base/threads.h"
 #include "format/bytes/crc32c.h"
 #include "format/bytes/damage.h"
@@ -22,13 +22,9 @@ constexpr int64_t kSegmentBytes = int64_t{4} << 20;
 constexpr int64_t kChunkBytes = 192 << 10;
 
 // Page faults cost more than the copy, and a fifth less when one call takes many. Only a hint.
-void Prefault([[maybe_unused]] std::span<std::byte> bytes) {
-#ifdef MADV_POPULATE_WRITE
-  constexpr size_t kPage = 4096;
-  if (bytes.size() < 4 * kPage) return;
-  const size_t skip = -reinterpret_cast<uintptr_t>(bytes.data()) % kPage;
-  madvise(bytes.data() + skip, bytes.size() - skip, MADV_POPULATE_WRITE);
-#endif
+void Prefault(std::span<std::byte> bytes) {
+  constexpr size_t kWorthACall = 16 << 10;
+  if (bytes.size() >= kWorthACall) os::HintWriting(bytes);
 }
 
 // A part of a tensor's bytes.

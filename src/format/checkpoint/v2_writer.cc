@@ -60,7 +60,7 @@ void Install(const Path& prefix, const Entries& entries, const std::vector<Path>
     if (after_step) after_step();
   };
   const Path folder = prefix.Parent();
-  const Descriptor lock = LockFolder(folder);
+  const os::File lock = LockFolder(folder);
   const int count = static_cast<int>(staged.size());
   const int num_shards = std::max(count, 1);
   std::set<std::string> obsolete;

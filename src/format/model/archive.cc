@@ -1,6 +1,5 @@
 #include "format/model/archive.h"
 
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -11,6 +10,8 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/os/names.h"
+#include "base/os/process.h"
 #include "format/bytes/damage.h"
 
 namespace ab {
@@ -20,7 +21,8 @@ constexpr int64_t kTarBlock = 512;
 
 class GzipReader {
  public:
-  explicit GzipReader(const std::string& path) : file_(gzopen(path.c_str(), "rbe"), gzclose) {
+  explicit GzipReader(const std::string& path)
+      : file_(gzdopen(InputFile(Path::OfHost(path)).file().NewDescriptor(), "rb"), gzclose) {
     if (!file_) throw Error(CodeOfErrno(errno), fmt::format("cannot open '{}'", path));
   }
 
@@ -76,7 +78,7 @@ std::string PaxValue(std::string_view records, std::string_view key) {
 void CopyOut(GzipReader& archive, int64_t size, const std::string& path) {
   constexpr int64_t kChunk = 1 << 18;
   CreateFolders(Path::OfHost(path).Parent());
-  std::ofstream file(path, std::ios::binary);
+  std::ofstream file(os::ToPath(path), std::ios::binary);
   for (int64_t left = size; left > 0 && file; left -= kChunk)
     file << archive.Read(std::min(left, kChunk));
   file.close();
@@ -110,9 +112,7 @@ void UnpackTar(GzipReader& archive, const std::string& folder) {
                            UpToZero(header.substr(0, 100)));
       if (const std::string large = PaxValue(extended, "size="); !large.empty())
         size = TarNumber(large, 10);
-      Require(!name.starts_with('/') && ("/" + name + "/").find("/../") == std::string::npos &&
-                  name.find('\0') == std::string::npos,
-              "'{}' would lie outside its folder", name);
+      Require(os::StaysInFolder(name), "'{}' would lie outside its folder", name);
       Require(is_file || type == '5', "'{}' is a link or a special file", name);
       size = is_file ? size : 0;
       if (is_file) CopyOut(archive, size, folder + "/" + name);
@@ -125,18 +125,18 @@ void UnpackTar(GzipReader& archive, const std::string& folder) {
 }  // namespace
 
 std::shared_ptr<const std::string> UnpackArchive(const std::string& path) {
-  std::string name = std::filesystem::temp_directory_path() / "anabranch-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
+  const std::string start = os::ToText(std::filesystem::temp_directory_path() / "anabranch-");
+  const std::optional<std::string> name = os::MakeTemporaryFolder(start);
+  if (!name)
     throw Error(CodeOfErrno(errno),
-                fmt::format("cannot make '{}' to unpack into. Set TMPDIR.", name));
+                fmt::format("cannot make '{}...' to unpack into. Set TMPDIR.", start));
   // A forked child must leave it to its parent.
-  std::shared_ptr<const std::string> folder(new std::string(name),
-                                            [owner = getpid()](const std::string* made) {
-                                              std::error_code ignored;
-                                              if (getpid() == owner)
-                                                std::filesystem::remove_all(*made, ignored);
-                                              delete made;
-                                            });
+  const auto remove = [owner = os::ProcessId()](const std::string* made) {
+    std::error_code ignored;
+    if (os::ProcessId() == owner) std::filesystem::remove_all(os::ToPath(*made), ignored);
+    delete made;
+  };
+  std::shared_ptr<const std::string> folder(new std::string(*name), remove);
   GzipReader archive(path);
   Decoding(path, [&] { UnpackTar(archive, *folder); });
   return folder;

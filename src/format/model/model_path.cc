@@ -2,22 +2,19 @@
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/os/names.h"
 #include "format/model/archive.h"
 #include "format/model/jax_export.h"
 
 namespace ab {
 namespace {
 
-namespace fs = std::filesystem;
-
-bool HoldsSavedModel(const fs::path& folder) {
-  const Path binary = Path::OfHost(folder / "saved_model.pb");
-  return PathExists(binary) || PathExists(binary + "txt") ||
-         PathExists(Path::OfHost(folder / "saved_model.cpb"));
+bool HoldsSavedModel(const std::string& folder) {
+  const Path stem = Path::OfHost(folder + "/saved_model");
+  return PathExists(stem + ".pb") || PathExists(stem + ".pbtxt") || PathExists(stem + ".cpb");
 }
 
 void RefuseOtherFormats(const std::string& path, std::string_view start) {
@@ -41,33 +38,36 @@ void RefuseOtherFormats(const std::string& path, std::string_view start) {
 }
 
 // What a folder without saved_model.pb stands for. An archive may wrap its model in a folder.
-fs::path InnerModel(const fs::path& folder, bool is_unpacked) {
-  std::vector<fs::path> folders;
-  std::vector<fs::path> files;
-  std::pair<uint64_t, fs::path> latest;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const std::string name = entry.path().filename();
+std::string InnerModel(const std::string& folder, bool is_unpacked) {
+  std::vector<std::string> folders;
+  std::vector<std::string> files;
+  std::pair<uint64_t, std::string> latest;
+  const auto path_of = [&](const std::string& name) {
+    return os::ToText(os::ToPath(folder) / os::ToPath(name));
+  };
+  for (const std::string& name :
+       os::NamesIn(Path::OfHost(folder).ForReading()).value_or(std::vector<std::string>())) {
     if (name.starts_with('.')) continue;
-    if (entry.is_directory(ignored)) folders.push_back(entry);
+    const std::string entry = path_of(name);
+    if (IsFolder(Path::OfHost(entry))) folders.push_back(entry);
     if (name.ends_with(".tflite") || (is_unpacked && name.ends_with(".pb"))) files.push_back(entry);
     uint64_t version = 0;
     const char* end = name.data() + name.size();
     if (std::from_chars(name.data(), end, version).ptr == end && HoldsSavedModel(entry))
-      latest = std::max(latest, {version, entry.path()});
+      latest = std::max(latest, {version, entry});
   }
   if (!latest.second.empty()) return latest.second;
   if (files.size() == 1) return files.front();
   // The Object Detection API puts it beside checkpoint/ and pipeline.config.
-  if (HoldsSavedModel(folder / "saved_model")) return folder / "saved_model";
-  return is_unpacked && folders.size() == 1 ? folders.front() : fs::path();
+  if (HoldsSavedModel(path_of("saved_model"))) return path_of("saved_model");
+  return is_unpacked && folders.size() == 1 ? folders.front() : "";
 }
 
 ModelPath Locate(const std::string& path, const std::shared_ptr<const std::string>& unpacked) {
   using enum ModelPath::Kind;
   const Path place = Path::OfHost(path);
   if (IsFolder(place) && !HoldsSavedModel(path)) {
-    if (const fs::path inner = InnerModel(path, unpacked != nullptr); !inner.empty())
+    if (const std::string inner = InnerModel(path, unpacked != nullptr); !inner.empty())
       return Locate(inner, unpacked);
   }
   if (IsFolder(place) || !PathExists(place)) return {kSavedModel, path, unpacked};
@@ -82,7 +82,7 @@ ModelPath Locate(const std::string& path, const std::shared_ptr<const std::strin
           path);
     return found;
   }
-  const fs::path name = fs::path(path).filename();
+  const std::string_view name = os::NameOf(path);
   if (name == "saved_model.pb" || name == "saved_model.pbtxt" || name == "saved_model.cpb")
     return {kSavedModel, place.Parent().text(), unpacked};
   RefuseOtherFormats(path, start);

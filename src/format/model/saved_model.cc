@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 #include "base/file.h"
+#include "base/os/names.h"
 #include "base/text.h"
 #include "format/bytes/damage.h"
 #include "format/bytes/wire.h"
@@ -199,8 +200,7 @@ void AddSignature(std::string_view bytes, SavedModel& model) {
 Asset ParseAsset(std::string_view bytes, const std::string& folder) {
   const Parsed<schema::AssetFileDef> asset(bytes);
   const std::string& name = asset->filename();
-  Require(!name.starts_with('/') && ("/" + name + "/").find("/../") == std::string::npos,
-          "the asset '{}' lies outside the assets folder", name);
+  Require(os::StaysInFolder(name), "the asset '{}' lies outside the assets folder", name);
   return {asset->tensor_info().name(), folder + "/assets/" + name, name};
 }
 

@@ -5,6 +5,7 @@
 #include <clocale>
 #include <cstdlib>
 
+#include "base/os/process.h"
 #include "base/threads.h"
 
 namespace ab {
@@ -18,17 +19,15 @@ double CyclesPerString(const Tensor& strings, double cycles_per_byte) {
                          static_cast<double>(std::max<int64_t>(strings.size(), 1));
 }
 
-// For what from_chars refuses: hexadecimal, and numbers that round to zero or infinity. The host
-// program's locale must not decide what a decimal point is.
+// For what from_chars refuses: hexadecimal, and numbers that round to zero or infinity.
 template <class T>
 bool ParseUnusualFloat(std::string_view text, T& value) {
-  static const locale_t locale = newlocale(LC_ALL_MASK, "C", nullptr);
   const std::string terminated(text);
   char* end = nullptr;
   if constexpr (std::is_same_v<T, float>) {
-    value = strtof_l(terminated.c_str(), &end, locale);
+    value = os::ParseFloat(terminated.c_str(), &end);
   } else {
-    value = strtod_l(terminated.c_str(), &end, locale);
+    value = os::ParseDouble(terminated.c_str(), &end);
   }
   return !text.empty() && end == terminated.c_str() + terminated.size();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/os/names.h"
 #include "framework/op_def.h"
 
 namespace ab {
@@ -41,7 +42,7 @@ constexpr auto kTextLibraries = std::to_array<TextLibrary>({
 }  // namespace
 
 std::optional<std::vector<const Signature*>> OpsOfTextLibrary(std::string_view path) {
-  const std::string_view file = path.substr(path.rfind('/') + 1);
+  const std::string_view file = os::NameOf(path);
   const auto* library = std::ranges::find(kTextLibraries, file, &TextLibrary::file);
   if (library == kTextLibraries.end()) return std::nullopt;
   std::vector<const Signature*> ops;

@@ -1,9 +1,8 @@
 #include "pjrt/device/client.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
+#include "base/os/process.h"
 
 namespace ab::pjrt {
 namespace {
@@ -81,7 +80,7 @@ c::Error* Client::Try(T& arguments) const {
 
 template <class T>
 T Client::Call(T arguments) const {
-  if (getpid() != process_)
+  if (os::ProcessId() != process_)
     throw FailedPrecondition("a PJRT plugin does not survive a fork. Load it in the child alone.");
   c::Error* error = Try(arguments);
   if (error == nullptr) return arguments;
@@ -98,7 +97,7 @@ T Client::Call(T arguments) const {
 
 template <class T>
 void Client::Release(T destroy) const {
-  if (getpid() != process_) return;
+  if (os::ProcessId() != process_) return;
   if (c::DestroyError failed{Try(destroy)}; failed.object != nullptr) Try(failed);
 }
 
@@ -109,7 +108,7 @@ void Client::Await(c::Event* event) const {
 }
 
 Client::Client(const c::Api* api, const Options& options)
-    : process_(getpid()), programs_(std::make_shared<Cache>(kProgramCacheBytes)) {
+    : process_(os::ProcessId()), programs_(std::make_shared<Cache>(kProgramCacheBytes)) {
   Require(api != nullptr && api->header.struct_size >= sizeof *api,
           "its GetPjrtApi gives no interface");
   if (api->major_version != c::kMajorVersion || api->minor_version < c::kLeastMinorVersion ||

@@ -1,8 +1,6 @@
 // A PJRT plugin's client and its devices. They last as long as the process.
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <memory>
 #include <span>
@@ -77,7 +75,7 @@ class Client {
   void Await(c::Event* event) const;
   std::shared_ptr<const Compiled> Compile(const std::string& text);
 
-  const pid_t process_;
+  const int64_t process_;
   const c::Function* functions_ = nullptr;
   c::Client* handle_ = nullptr;
   std::string device_type_;

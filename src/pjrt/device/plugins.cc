@@ -1,13 +1,14 @@
 #include "pjrt/device/plugins.h"
 
-#include <dlfcn.h>
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <ranges>
 
 #include "base/file.h"
+#include "base/os/libraries.h"
+#include "base/os/names.h"
+#include "base/os/process.h"
 #include "pjrt/device/client.h"
 
 namespace ab::pjrt {
@@ -25,10 +26,7 @@ Registry& TheRegistry() {
   return registry;
 }
 
-std::string VariableOrEmpty(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+std::string VariableOrEmpty(const char* name) { return os::Variable(name).value_or(""); }
 
 std::vector<std::string> SplitAt(std::string_view text, char separator) {
   std::vector<std::string> parts;
@@ -41,18 +39,21 @@ std::vector<std::string> SplitAt(std::string_view text, char separator) {
 // The library that an installed wheel lists, or nothing.
 std::string LibraryOfWheel(std::string name) {
   std::ranges::replace(name, '-', '_');
-  std::vector<std::string> sites = SplitAt(VariableOrEmpty("PYTHONPATH"), ':');
+  std::vector<std::string> sites = SplitAt(VariableOrEmpty("PYTHONPATH"), os::kListSeparator);
   for (const std::string& prefix :
        {VariableOrEmpty("VIRTUAL_ENV"), VariableOrEmpty("CONDA_PREFIX"),
         VariableOrEmpty("HOME") + "/.local", std::string("/usr/local"), std::string("/usr")}) {
-    if (!prefix.empty()) sites.push_back(prefix + "/lib*/python3*/*-packages");
+    if (prefix.empty()) continue;
+    for (const char* site : {"/lib*/python3*/*-packages", "/Lib/site-packages"})
+      sites.push_back(prefix + site);
   }
   for (const std::string& site : sites) {
     for (const Path& record :
          MatchingPaths(Path::OfHost(fmt::format("{}/{}-*.dist-info/RECORD", site, name)))) {
       for (const std::string& line : SplitAt(ReadFile(record), '\n')) {
         const std::string file = line.substr(0, line.find(','));
-        if (file.ends_with(".so")) return (record.Parent().Parent() + "/" + file).ForReading();
+        if (file.ends_with(os::kLibraryEnding))
+          return (record.Parent().Parent() + "/" + file).ForReading();
       }
     }
   }
@@ -60,14 +61,13 @@ std::string LibraryOfWheel(std::string name) {
 }
 
 std::string Locate(const std::string& plugin) {
-  if (plugin.find('/') != std::string::npos) return plugin;
+  if (os::NameOf(plugin) != plugin) return plugin;
   if (PathExists(Path::OfHost(plugin))) return "./" + plugin;
   std::string library = LibraryOfWheel(plugin);
   if (library.empty()) {
     throw NotFound(
         "there is no such file, and no wheel of that name is installed. Give the library's path, "
-        "or "
-        "activate the Python environment that has the wheel.");
+        "or activate the Python environment that has the wheel.");
   }
   return library;
 }
@@ -92,10 +92,10 @@ void LoadPlugin(const std::string& plugin) try {
   const ScopedForkDelay delay;
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (library == nullptr) throw NotFound("{}", dlerror());
+  void* library = os::OpenLibrary(path.c_str());
+  if (library == nullptr) throw NotFound("{}", os::LibraryError());
   if (registry.clients.contains(library)) return;
-  void* entry = dlsym(library, "GetPjrtApi");
+  void* entry = os::FindSymbol(library, "GetPjrtApi");
   Require(entry != nullptr, "it is no PJRT plugin, as it lacks GetPjrtApi");
   auto made = std::make_unique<Client>(reinterpret_cast<const c::Api* (*)()>(entry)(), options);
   Client& client = *(registry.clients[library] = std::move(made));

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "base/os/threading.h"
 #include "base/recycled.h"
-#include "base/single_threaded.h"
 #include "base/small_vector.h"
 #include "runtime/session/device_name.h"
 #include "tensor/tensor.h"
@@ -89,7 +89,7 @@ class Handle final : public Recycled<Handle> {
 
   // Returns the number before. Like shared_ptr, it locks nothing until the process has a thread.
   int Count(int change) {
-    if (!IsSingleThreaded()) return references_.fetch_add(change, std::memory_order_acq_rel);
+    if (!os::IsSingleThreaded()) return references_.fetch_add(change, std::memory_order_acq_rel);
     const int before = references_.load(std::memory_order_relaxed);
     references_.store(before + change, std::memory_order_relaxed);
     return before;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -85,7 +84,7 @@ Model::Model(const std::string& path, const ModelOptions& options)
     init_op_ = AddTableInitializers(*session_->graph(), TensorsOf(signatures_.front().outputs));
     RunInitOp(*session_, init_op_, {});
   }
-  source_.path = std::filesystem::absolute(source_.path);
+  source_.path = AbsolutePath(source_.path);
   FinishLoading();
 }
 
@@ -138,7 +137,7 @@ std::map<std::string, SignatureDef> Model::Load(const ModelOptions& options) {
     tags_ = saved.tags;
     init_op_ = saved.init_op;
     assets_ = saved.assets;
-    for (Asset& asset : assets_) asset.path = std::filesystem::absolute(asset.path);
+    for (Asset& asset : assets_) asset.path = AbsolutePath(asset.path);
     return std::move(saved.signatures);
   }
   session_->set_folder(Path::OfHost(source_.path).Parent().text());

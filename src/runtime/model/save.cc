@@ -1,7 +1,5 @@
 #include "runtime/model/save.h"
 
-#include <filesystem>
-
 #include "base/file.h"
 #include "format/checkpoint/checkpoint.h"
 #include "format/model/object_graph.h"
@@ -10,8 +8,6 @@
 
 namespace ab {
 namespace {
-
-namespace fs = std::filesystem;
 
 void RunSaver(const Saver& saver, Session& session, const Path& prefix) {
   CreateFolders(prefix.Parent());
@@ -62,10 +58,7 @@ void CopyFiles(const Path& from, const Path& to) {
   if (!PathExists(from)) return;
   if (!IsFolder(from)) return WriteFileAtomically(to, ReadFile(from));
   CreateFolders(to);
-  for (const fs::directory_entry& entry : fs::directory_iterator(from.ForReading())) {
-    const std::string name = "/" + entry.path().filename().string();
-    CopyFiles(from + name, to + name);
-  }
+  for (const std::string& name : NamesIn(from)) CopyFiles(from + "/" + name, to + "/" + name);
 }
 
 // Adds the nodes that write and restore the variables under their names, and describes each.

@@ -1,22 +1,21 @@
 #include "runtime/model/shared_model.h"
 
-#include <filesystem>
 #include <vector>
+
+#include "base/file.h"
 
 namespace ab {
 namespace {
 
 // The sizes and times of a model's files. It changes when they do.
-std::string StampOf(const std::filesystem::path& path) {
-  namespace fs = std::filesystem;
+std::string StampOf(const std::string& path) {
   std::string stamp;
-  std::error_code absent;
-  for (const fs::path& file :
-       {path, path / "saved_model.pb", path / "saved_model.pbtxt", path / "saved_model.cpb",
-        path / "variables", path / "variables/variables.index", path / "assets"}) {
-    if (file == path && fs::is_directory(path, absent)) continue;
-    stamp += fmt::format("{} {} ", fs::file_size(file, absent),
-                         fs::last_write_time(file, absent).time_since_epoch().count());
+  for (const std::string_view part :
+       {"", "/saved_model.pb", "/saved_model.pbtxt", "/saved_model.cpb", "/variables",
+        "/variables/variables.index", "/assets"}) {
+    const std::optional<os::FileStatus> file = os::StatusOf((path + std::string(part)).c_str());
+    if (!file || (part.empty() && file->kind == os::FileStatus::kFolder)) continue;
+    stamp += fmt::format("{} {} {} ", part, file->size, file->changed);
   }
   return stamp;
 }
@@ -61,7 +60,7 @@ struct IdleModels {
 SharedModel::SharedModel(const std::string& path, ModelOptions options)
     : options_(std::move(options)), model_(std::make_shared<const Model>(path, options_)) {
   const ModelPath& source = model_->source();
-  path_ = source.unpacked ? std::filesystem::absolute(path).string() : source.path;
+  path_ = source.unpacked ? AbsolutePath(path) : source.path;
   stamp_ = StampOf(path_);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/os/process.h"
 #include "base/text.h"
 #include "pjrt/device/client.h"
 #include "pjrt/device/plugins.h"
@@ -18,8 +19,8 @@ std::vector<Accelerator> Accelerators(bool allows_gpus) {
 }
 
 Accelerator ChooseAccelerator(const Config& config) {
-  const char* of_process = std::getenv("ANABRANCH_DEVICE");
-  std::string text = config.device.empty() && of_process != nullptr ? of_process : config.device;
+  std::string text =
+      config.device.empty() ? os::Variable("ANABRANCH_DEVICE").value_or("") : config.device;
   if (!text.empty() && text.find(':') == std::string::npos) text += ":0";
   const DeviceName& asked = DeviceName::Of(text);
   if (asked.type() == "CPU") return {&DeviceName::Host(), nullptr};

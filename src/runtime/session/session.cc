@@ -1,11 +1,11 @@
 #include "runtime/session/session.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "base/arena_pool.h"
+#include "base/file.h"
 #include "base/threads.h"
 #include "compiler/lower.h"
 #include "framework/confinement.h"
@@ -165,7 +165,7 @@ Program Session::Export(const Request& request) const {
 }
 
 void Session::set_folder(const std::string& folder) {
-  folder_ = std::filesystem::absolute(folder);
+  folder_ = AbsolutePath(folder);
   files_ = FilesOf(config_, folder_);
 }
 

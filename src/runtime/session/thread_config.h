@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/os/process.h"
 #include "format/proto/config.h"
 
 namespace ab {
@@ -10,8 +11,8 @@ namespace ab {
 // TF_NUM_INTRAOP_THREADS. Zero if by neither.
 inline int ConfiguredThreads(const Config& config) {
   if (config.intra_op_threads > 0) return config.intra_op_threads;
-  const char* variable = std::getenv("TF_NUM_INTRAOP_THREADS");
-  return variable == nullptr ? 0 : static_cast<int>(std::strtol(variable, nullptr, 10));
+  const std::string variable = os::Variable("TF_NUM_INTRAOP_THREADS").value_or("");
+  return static_cast<int>(std::strtol(variable.c_str(), nullptr, 10));
 }
 
 }  // namespace ab

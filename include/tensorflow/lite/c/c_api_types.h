@@ -4,7 +4,13 @@
 
 #include <stdint.h>
 
+#if !defined(_WIN32)
 #define TFL_CAPI_EXPORT __attribute__((visibility("default")))
+#elif defined(TFL_COMPILE_LIBRARY)
+#define TFL_CAPI_EXPORT __declspec(dllexport)
+#else
+#define TFL_CAPI_EXPORT __declspec(dllimport)
+#endif
 
 typedef enum TfLiteStatus {
   kTfLiteOk,
