@@ -389,6 +389,7 @@ std::string ExplainExtras(const CLI::App& app, const CLI::Error& error) {
 
 int Dispatch(int argc, char** argv, const Notes& notes) {
   CLI::App app("Runs TensorFlow models, without TensorFlow.", "anabranch");
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   app.set_version_flag("--version", std::string("anabranch ") + AB_Version() +
                                         " (the C ABI of TensorFlow " + TF_Version() + ")");
   app.require_subcommand(0, 1);

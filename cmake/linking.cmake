@@ -32,6 +32,8 @@ if(ANABRANCH_PLATFORM)
   if(WIN32)
     target_compile_definitions(anabranch_options INTERFACE U_STATIC_IMPLEMENTATION)
     target_link_libraries(anabranch_options INTERFACE shlwapi)  # For mpg123.
+  else()
+    target_link_libraries(anabranch_options INTERFACE dl m rt)
   endif()
 endif()
 

@@ -78,6 +78,7 @@ wheel: platform
 	  $(python) -m pip wheel --quiet --no-deps --wheel-dir build/packages . \
 	  --config-settings build-dir=build-wheel-$(PLATFORM) \
 	  --config-settings cmake.define.CMAKE_TOOLCHAIN_FILE=$(toolchain)
+	packaging/make-cluster-wheel $(PLATFORM) $(VERSION)
 
 # Every package, with bills of materials and checksums.
 release:
@@ -95,6 +96,9 @@ test-packages: modules archive deb
 
 test-wheel: wheel
 	tests/package/wheel.sh $(x86_wheel)
+	CMAKE_ARGS='-DCMAKE_FIND_ROOT_PATH=/nowhere -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY' \
+	  $(python) -m pip wheel --no-deps --config-settings build-dir= . 2>&1 | \
+	  grep 'sudo apt install .*libhwy-dev .*libsoxr-dev'
 
 test-old-linux: archive wheel
 	@tools/install-packages bubblewrap

@@ -20,6 +20,10 @@ target_link_libraries(test_support PUBLIC test_options anabranch_dependencies)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
 list(TRANSFORM tests REPLACE "^(ops/[^/]*|[^/]*)/.*" "\\1" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+if(ANABRANCH_PLATFORM)
+  # It replaces the library's `new`, which a package keeps private, and asks a newer glibc's heap.
+  list(REMOVE_ITEM folders stress)
+endif()
 
 foreach(folder ${folders})
   string(REPLACE "/" "_" name ${folder}_test)
@@ -35,7 +39,7 @@ foreach(folder ${folders})
     target_link_libraries(${name} PRIVATE test_support anabranch_objects)
   endif()
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  if(folder MATCHES "^(compute|property)$")
+  if(folder MATCHES "^(compute|property)$" AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     foreach(isa baseline sse4 avx2)
       add_test(NAME ${name}_${isa} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
       set_tests_properties(${name}_${isa} PROPERTIES ENVIRONMENT ANABRANCH_ISA=${isa})
@@ -96,11 +100,13 @@ add_test(NAME abi_is_as_released
 add_test(NAME abi_reload COMMAND abi_reload $<TARGET_FILE:tensorflow>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-add_test(NAME abi_is_tested
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check-tested $<TARGET_FILE:capi_test> $<TARGET_FILE:api_test>
-    $<TARGET_FILE:cli_test> $<TARGET_FILE:stress_test> $<TARGET_FILE:odd_plugin> $<TARGET_FILE:clip_rows>
-    $<TARGET_FILE:cap_relu> $<TARGET_FILE:use_plugins> $<TARGET_FILE:logging_device>
-    $<TARGET_FILE:lite_test>)
+if(TARGET stress_test)
+  add_test(NAME abi_is_tested
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi/check-tested $<TARGET_FILE:capi_test> $<TARGET_FILE:api_test>
+      $<TARGET_FILE:cli_test> $<TARGET_FILE:stress_test> $<TARGET_FILE:odd_plugin> $<TARGET_FILE:clip_rows>
+      $<TARGET_FILE:cap_relu> $<TARGET_FILE:use_plugins> $<TARGET_FILE:logging_device>
+      $<TARGET_FILE:lite_test>)
+endif()
 
 add_test(NAME two_hosts WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMAND env ANABRANCH=$<TARGET_FILE:anabranch> tests/cluster/two-hosts tests/cluster/listening.sh)

@@ -18,9 +18,12 @@ by_cmake(flac AFTER libogg OFF BUILD_CXXLIBS BUILD_PROGRAMS BUILD_EXAMPLES BUILD
 file(TOUCH ${SOURCES}/opus/opus_buildtype.cmake)  # Its release forgot this file.
 by_cmake(opus OFF OPUS_STACK_PROTECTOR WITH OPUS_DISABLE_INTRINSICS=ON)
 by_cmake(mpg123 IN ports/cmake OFF BUILD_LIBOUT123 BUILD_PROGRAMS)
+if(WIN32)
+  set(flac_is_linked_in CMAKE_C_FLAGS=-DFLAC__NO_DLL)
+endif()
 by_cmake(libsndfile AFTER libvorbis flac opus mpg123 mp3lame
   OFF BUILD_PROGRAMS BUILD_EXAMPLES INSTALL_MANPAGES ENABLE_CPACK
-  WITH CMAKE_REQUIRE_FIND_PACKAGE_Opus=ON CMAKE_REQUIRE_FIND_PACKAGE_mpg123=ON)
+  WITH CMAKE_REQUIRE_FIND_PACKAGE_Opus=ON CMAKE_REQUIRE_FIND_PACKAGE_mpg123=ON ${flac_is_linked_in})
 by_cmake(libsoxr OFF BUILD_TESTS WITH_OPENMP WITH_LSR_BINDINGS)
 
 by_pattern(webp libwebp webp src/dec/*.c src/dsp/*.c src/utils/*.c src/webp/*.h)

@@ -1,6 +1,9 @@
 # What the modules for clusters and serving link.
 
 by_cmake(abseil WITH CMAKE_CXX_STANDARD=17)
+add_library(protobuf_gzip STATIC ${SOURCES}/protobuf/src/google/protobuf/io/gzip_stream.cc)
+target_compile_definitions(protobuf_gzip PRIVATE HAVE_ZLIB)
+target_include_directories(protobuf_gzip PRIVATE ${SOURCES}/protobuf/src)
 by_cmake(simdjson OFF SIMDJSON_DEVELOPER_MODE)
 by_cmake(prometheus-cpp OFF ENABLE_PULL ENABLE_PUSH ENABLE_TESTING USE_THIRDPARTY_LIBRARIES)
 

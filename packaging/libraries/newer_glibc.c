@@ -71,8 +71,12 @@ static int FindFrames(struct dl_phdr_info* object, size_t size, void* argument) 
   return holds_address;
 }
 
-// Of 2.35, for the unwinder, which reads only this field.
+static int (*find_object_of_system)(void*, struct dl_find_object*);
+
+// Of 2.35, for the unwinder, which reads only this field. The system's own takes no lock, which a
+// fork could leave held.
 int _dl_find_object(void* address, struct dl_find_object* result) {
+  if (find_object_of_system != NULL) return find_object_of_system(address, result);
   struct Search search = {(uintptr_t)address, NULL};
   if (!dl_iterate_phdr(FindFrames, &search)) return -1;
   *result = (struct dl_find_object){.dlfo_eh_frame = search.frames};
@@ -85,4 +89,7 @@ static _Unwind_Reason_Code Stop(struct _Unwind_Context* frame, void* argument) {
 }
 
 // When a thread is ended, the system's unwinder calls into our copy, whose tables must be ready.
-__attribute__((constructor)) static void PrepareUnwinder(void) { _Unwind_Backtrace(Stop, NULL); }
+__attribute__((constructor)) static void PrepareUnwinder(void) {
+  find_object_of_system = dlsym(RTLD_DEFAULT, "_dl_find_object");
+  _Unwind_Backtrace(Stop, NULL);
+}

@@ -4,6 +4,7 @@
 #include <tensorflow/c/eager/dlpack.h>
 
 #include "garbage.h"
+#include "unlocked.h"
 
 namespace anabranch::python {
 namespace {
@@ -53,6 +54,19 @@ std::pair<const DLTensor*, Object> TakeFrom(PyObject* capsule) {
   return {&given->tensor, std::move(owner)};
 }
 
+// The tensor may hold the last reference to an array, which should then go at once. As with NumPy's
+// own tensors, the deleter takes the GIL for that.
+DLManagedTensor* WithCollection(void* exported) {
+  auto* inner = static_cast<DLManagedTensor*>(exported);
+  return new DLManagedTensor{inner->dl_tensor, inner, [](DLManagedTensor* self) {
+                               tensorflow::TFE_CallDLManagedTensorDeleter(self->manager_ctx);
+                               delete self;
+                               if (!HasGarbage() || Py_IsInitialized() == 0) return;
+                               const Locked locked;
+                               const ScopedCollection collection;
+                             }};
+}
+
 }  // namespace
 
 Object ToCapsule(const Handle& handle) {
@@ -62,8 +76,9 @@ Object ToCapsule(const Handle& handle) {
       tensorflow::TFE_CallDLManagedTensorDeleter(
           PyCapsule_GetPointer(capsule, tensorflow::kDlTensorCapsuleName));
   };
-  return Object::Steal(PyCapsule_New(detail::Call(tensorflow::TFE_HandleToDLPack, handle.get()),
-                                     tensorflow::kDlTensorCapsuleName, unless_taken));
+  return Object::Steal(
+      PyCapsule_New(WithCollection(detail::Call(tensorflow::TFE_HandleToDLPack, handle.get())),
+                    tensorflow::kDlTensorCapsuleName, unless_taken));
 }
 
 Handle FromCapsule(const Object& capsule, const Context& context) {

@@ -14,7 +14,7 @@ std::atomic<Garbage*> garbage{nullptr};
 thread_local int open_collections = 0;
 
 int CollectGarbage(void* /*argument*/ = nullptr) {
-  if (garbage.load(std::memory_order_relaxed) == nullptr) return 0;
+  if (!HasGarbage()) return 0;
   for (Garbage* item = garbage.exchange(nullptr); item != nullptr;) {
     Py_DECREF(item->object);
     delete std::exchange(item, item->next);
@@ -33,6 +33,8 @@ std::shared_ptr<void> Keeping(Object object) {
               Py_AddPendingCall(CollectGarbage, nullptr);
           }};
 }
+
+bool HasGarbage() { return garbage.load(std::memory_order_relaxed) != nullptr; }
 
 ScopedCollection::ScopedCollection() { ++open_collections; }
 

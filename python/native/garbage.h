@@ -11,6 +11,8 @@ namespace anabranch::python {
 // Any thread may destroy the result.
 std::shared_ptr<void> Keeping(Object object);
 
+bool HasGarbage();
+
 // Around work for Python, with the GIL at its start and end. The end collects what has been left.
 class ScopedCollection {
  public:

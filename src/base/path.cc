@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include "base/os/names.h"
 #include "base/os/files.h"
+#include "base/os/names.h"
 
 namespace ab {
 namespace {

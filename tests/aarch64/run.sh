@@ -35,7 +35,7 @@ for cpu in ${CPUS:-cortex-a72 neoverse-n1}; do
   runner run_ops --mode graph
   wait $!
   for corpus in models xla text; do runner run_models --models "$conformance/$corpus"; done
-  tests/aarch64/emulate "$cpu" python3 -B "$conformance/run_files.py" --cli "$scratch/bin/anabranch"
+  tests/aarch64/emulate "$cpu" build/venv/bin/python -B "$conformance/run_files.py" --cli "$scratch/bin/anabranch"
 done
 
 echo "== With i8mm"

@@ -1,6 +1,8 @@
 // Small SavedModels, written as text.
 #pragma once
 
+#include <sys/auxv.h>
+
 #include <cstdlib>
 #include "api/helpers.h"
 
@@ -96,7 +98,7 @@ inline bool HasFastInt8() {
   if (const char* cap = std::getenv("ANABRANCH_ISA")) return std::string_view(cap) == "avx2";
   return __builtin_cpu_supports("avx512vnni") || !__builtin_cpu_supports("avx512f");
 #else
-  return false;
+  return std::getenv("ANABRANCH_ISA") == nullptr && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #endif
 }
 

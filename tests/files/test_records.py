@@ -22,6 +22,13 @@ def test_shards_are_known_by_their_content(cli):
         assert "only 2 of the 1024 shards" in outcome.err
 
 
+def test_files_follow_the_numbers_in_their_names(cli):
+    names = ["part-009", "part-01", "part-010", "part-1", "part-9", "part-10", "part-a"]
+    for place, name in enumerate(names):
+        cli.write(f"rows/{name}.csv", f"{place},0,0\n")
+    assert [row[0] for row in cli.run(TRIPLES, "rows").column("xs")] == list(range(len(names)))
+
+
 def test_features_are_columns(cli):
     model = echo("x", "FLOAT")
     cli.run(model, PEOPLE).refused("--column x=FEATURE", "'age'")

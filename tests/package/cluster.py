@@ -35,7 +35,9 @@ def main(anabranch):
         addresses = []
         for task in "01":
             command = [anabranch, "worker", "--cluster", cluster, "--task", task]
-            worker = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            worker = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            )
             stack.callback(worker.terminate)
             addresses.append(worker.stdout.readline().split("grpc://")[1].strip())
         cluster.write_text(json.dumps({"worker": addresses}))

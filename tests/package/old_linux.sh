@@ -23,14 +23,17 @@ on_old_linux archive/bin/tensorflow_model_server --version
 
 # The oldest Python that the wheel serves, and a recent one.
 for version in 3.11 3.14; do
-  micromamba create --yes --quiet --prefix "$scratch/$version" --channel conda-forge "python=$version" pip
+  micromamba create --yes --quiet --prefix "$scratch/$version" --channel conda-forge \
+    "python=$version" pip libstdcxx
   "$version/bin/python" -m pip install --quiet --root-user-action ignore \
-    "$packages/anabranch-$1-cp311-abi3-manylinux_2_28_x86_64.whl"
+    "$packages/anabranch-$1-cp311-abi3-manylinux_2_28_x86_64.whl" \
+    "$packages/anabranch_cluster-$1-py3-none-manylinux_2_28_x86_64.whl"
   "$root/tests/package/check-symbols" "$version/lib/python$version/site-packages/anabranch"
-  on_old_linux "$version/bin/python" -c 'import os, anabranch, numpy
+  for_numpy=(--setenv LD_LIBRARY_PATH "$scratch/$version/lib")
+  on_old_linux "${for_numpy[@]}" "$version/bin/python" -c 'import os, anabranch, numpy
 assert os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.28"
 probabilities = anabranch.load("digits/model")(numpy.load("digits/pixels.npy"))
 assert numpy.allclose(probabilities, numpy.load("digits/probabilities.npy"), atol=1e-5)'
-  on_old_linux "$version/bin/python" cluster.py "$version/bin/anabranch"
+  on_old_linux "${for_numpy[@]}" "$version/bin/python" cluster.py "$version/bin/anabranch"
 done
 on_old_linux 3.11/bin/python cluster.py archive/bin/anabranch

@@ -100,12 +100,12 @@ check_deb() {
   dpkg-deb --extract "$deb" tree
   dpkg-deb --extract "$cluster" tree
   check_tree "$PWD/tree/usr"
-  cp -R "$root/examples/digits" .
+  rm digits && cp -R "$root/examples/digits" .
   "$root/tests/package/cluster.py" tree/usr/bin/anabranch
   # Open MPI must be told that root, as in a container, may run it.
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 quietly mpirun.openmpi --oversubscribe -n 2 \
     tree/usr/bin/anabranch train digits/model --input digits/pixels.npy --labels digits/labels.npy \
-    --epochs 1 --output tuned
+    --loss cross-entropy --epochs 1 --output tuned
   grep -q '2 replicas' log.txt || fail "MPI's processes did not train together: $(cat log.txt)"
   check_server "$PWD/tree/usr"
 }

@@ -88,7 +88,9 @@ class Model:
 
 def main():
     run_models.Model = Model
-    manifests = [each for name in sys.argv[3:] for each in (CONFORMANCE / name).glob("*/case.json.gz")]
+    manifests = [
+        each for name in sys.argv[3:] for each in (CONFORMANCE / name).glob("*/case.json.gz")
+    ]
     failed = 0
     for manifest in sorted(manifests):
         case = json.loads(gzip.decompress(manifest.read_bytes()))

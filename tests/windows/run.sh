@@ -42,12 +42,15 @@ ANABRANCH="$package/bin/anabranch.exe" $python -B -m pytest -q -p no:cacheprovid
 [[ -d $conformance ]] || exit 0
 echo "== The recorded models and ops"
 $python -B tests/windows/models.py "$conformance" "$package/bin/run_model.exe" models xla text
+printf '#!/bin/sh\nexec wine "%s" "$@"\n' "$package/bin/anabranch.exe" >"$scratch/anabranch"
+chmod +x "$scratch/anabranch"
+$python -B "$conformance/run_files.py" --cli "$scratch/anabranch"
 if [[ ! -e $tree/python ]]; then
   # Wine 8 lacks functions that NumPy 2 calls.
   micromamba create --yes --quiet --platform win-64 --no-deps --prefix "$tree/python" \
     --channel conda-forge python=3.11 libffi libzlib vc14_runtime
-  $python -m pip install --quiet --target "$tree/python/Lib/site-packages" --only-binary :all: \
+  $python -m pip install --quiet --no-warn-conflicts --target "$tree/python/Lib/site-packages" --only-binary :all: \
     --platform win_amd64 --python-version 3.11 numpy==1.26.4
 fi
-WINEPATH=$tree/python/Library/bin wine "$tree/python/python.exe" -B tests/windows/ops.py \
+NPY_PROMOTION_STATE=weak WINEPATH=$tree/python/Library/bin wine "$tree/python/python.exe" -B tests/windows/ops.py \
   "$conformance" "$package/bin/tensorflow.dll" </dev/null 2>&1 | cat

@@ -6,11 +6,12 @@ import os
 import shutil
 import subprocess
 import tarfile
-import wave
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+from PIL import Image
 
 PROGRAM = os.environ["ANABRANCH"]
 ROOT = Path.cwd()
@@ -52,6 +53,7 @@ def check_digits(model, *options, pixels="pixels.npy", **more):
 def test_paths_may_have_drives_and_either_slash(folder):
     check_digits(windows(folder / "model"), pixels=windows(folder / "pixels.csv"))
     check_digits(f"Z:{folder}/model\\", pixels=".\\pixels.jsonl")
+    check_digits(f"{folder}/model")
     check_digits("model\\saved_model.pb")
 
 
@@ -89,13 +91,18 @@ def test_patterns_are_expanded(folder):
         assert [row[0][7:] for row in found] == [path.name for path in images]
 
 
-def test_the_modules_load(folder):
-    Path("wide.txt").write_text("Ａß\n")
+def test_text_is_normalized(folder):
+    Path("wide.txt").write_text("Ａß\n")  # noqa: RUF001
     assert "ass" in run("run", windows(ROOT / "tests/data/text/fold"), "--input", "wide.txt")
-    with wave.open("é.wav", "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes(bytes(64))
-    assert "é.wav" in run("run", "model", "--input", "é.wav", "--sample-rate", "16000", "--top", "1")
+
+
+@pytest.mark.parametrize("name", ["é.wav", "é.flac", "é.ogg", "é.mp3", "é.webp", "é.jpg"])
+def test_each_codec_is_linked_in(folder, name):
+    if name.endswith(("webp", "jpg")):
+        Image.open("images/0-is-2.png").save(name)
+    else:
+        soundfile.write(name, np.zeros(32), 8000)
+    assert name in run("run", "model", "--input", name, "--sample-rate", "16000", "--top", "1")
 
 
 WIDE = """

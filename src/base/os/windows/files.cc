@@ -215,9 +215,8 @@ std::optional<FileStatus> StatusOf(const char* path, bool follows_link) {
 std::optional<std::string> RealPath(const char* path) {
   const auto file = Borrow(path, FILE_READ_ATTRIBUTES, true);
   if (!file) return std::nullopt;
-  const std::string real = Narrow(Fetched([&](wchar_t* to, DWORD room) {
-    return GetFinalPathNameByHandleW(file.get(), to, room, 0);
-  }));
+  const std::string real = Narrow(Fetched(
+      [&](wchar_t* to, DWORD room) { return GetFinalPathNameByHandleW(file.get(), to, room, 0); }));
   if (!Succeeded(!real.empty())) return std::nullopt;
   // Other paths may be put after it with "/", which its own prefix would forbid.
   constexpr std::string_view kOfShare = R"(\\?\UNC)";
