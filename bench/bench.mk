@@ -25,6 +25,10 @@ bench: configure-all build $(bench_driver) $(BENCH_CACHE)/peers/requirements.txt
 	  --tensorflow $(BENCH_TENSORFLOW)/lib/libtensorflow.so \
 	  --source $(BENCH_SOURCE) --third-party $(BENCH_THIRD_PARTY) $(BENCH_FLAGS)
 
+.PHONY: bench-packages
+bench-packages: archive wheel
+	$(MAKE) bench BENCH_FLAGS='--sections packages'
+
 # Checks the recorded and the benchmark models on a GPU, and times the latter beside JAX.
 GPU_PACKAGES ?= 'jax[cuda13]'
 GPU_PLUGIN ?= jax-cuda13-pjrt

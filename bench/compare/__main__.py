@@ -13,6 +13,7 @@ from compare.litert import litert
 from compare.machine import machine
 from compare.models import MODELS
 from compare.narrow import precision, quantized
+from compare.packages import packages
 from compare.report import publish
 from compare.server import overload, server, versions
 from compare.serving import compiling, eager, idle, scaling, shapes
@@ -55,6 +56,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         tflite,
         litert,
         streaming,
+        packages,
     )
 }
 PATHS = ("library", "cli", "tensorflow", "cache", "source", "third-party")

@@ -106,7 +106,7 @@ check_deb() {
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 quietly mpirun.openmpi --oversubscribe -n 2 \
     tree/usr/bin/anabranch train digits/model --input digits/pixels.npy --labels digits/labels.npy \
     --loss cross-entropy --epochs 1 --output tuned
-  grep -q '2 replicas' log.txt || fail "MPI's processes did not train together: $(cat log.txt)"
+  [[ $(grep -c '^wrote' log.txt) == 1 ]] || fail "MPI's processes did not train together: $(cat log.txt)"
   check_server "$PWD/tree/usr"
 }
 

@@ -9,10 +9,6 @@
 #include <string>
 #include <thread>
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#endif
-
 namespace os {
 
 using CoreSet = std::bitset<1024>;
@@ -26,14 +22,10 @@ void AlsoRunOn(std::thread::native_handle_type thread, const CoreSet& cores);
 // goes in front of every path that is read.
 std::optional<int64_t> QuotaCores(const std::string& root = "");
 
+extern const char* single_threaded_flag;
+
 // True only if the process has no thread but this one.
-inline bool IsSingleThreaded() {
-#if __has_include(<sys/single_threaded.h>)
-  return __libc_single_threaded != 0;
-#else
-  return false;
-#endif
-}
+inline bool IsSingleThreaded() { return *single_threaded_flag != 0; }
 
 void NameThisThread(const char* name);
 

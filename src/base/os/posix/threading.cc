@@ -1,5 +1,6 @@
 #include "base/os/threading.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -7,6 +8,15 @@
 #include <csignal>
 
 namespace os {
+
+constinit const char* single_threaded_flag = "";
+
+// Asked for now, as only a glibc from 2.32 on has it.
+[[maybe_unused]] const bool kHasFlag = [] {
+  const void* flag = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+  if (flag != nullptr) single_threaded_flag = static_cast<const char*>(flag);
+  return flag != nullptr;
+}();
 
 CoreSet OwnCores() {
 #ifdef __linux__

@@ -26,6 +26,8 @@ struct Slot {
 
 }  // namespace
 
+constinit const char* single_threaded_flag = "";
+
 // A mask covers one group of up to 64. A process that may use all of it may use the others too.
 CoreSet OwnCores() {
   DWORD_PTR own = 0;
