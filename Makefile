@@ -94,7 +94,7 @@ fuzz: modules
 	$(call compile,build-fuzz) --target fuzzer
 	$(python) -B tests/fuzz/run.py build-fuzz $(FUZZ)
 
-lint: configure-all
+lint: configure-all build-windows-x86_64/zig
 	@tools/install-packages git clang-format-16
 	git ls-files '*.c' '*.cc' '*.h' | xargs clang-format-16 --dry-run --Werror
 	$(python) -m ruff check

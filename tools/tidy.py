@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "anabranch" / "tidy"
 INCLUDE = re.compile(r'^#include ["<]([^">]+)', re.MULTILINE)
+ZIG_FLAG = re.compile(r"-isystem \S+|(?<= )-D\S+")
 COMMAND = [
     str(Path(sys.executable).with_name("clang-tidy")),
     "--quiet",
@@ -59,12 +60,38 @@ def passes(source: Path, database: Path) -> bool:
     return True
 
 
+def commands_for_packages() -> list[dict[str, str]]:
+    """For the sources that only the packages compile. Zig says where its headers for Windows are."""
+    zig = [ROOT / "build-windows-x86_64/zig/ziglang/zig", "c++", "-target", "x86_64-windows-gnu"]
+    words = subprocess.run(
+        [*zig, "-E", "-xc++", os.devnull],
+        env=os.environ | {"ZIG_VERBOSE_CC": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
+    # Its compiler's own headers are not for another version of Clang.
+    flags = [flag for flag in ZIG_FLAG.findall(words) if not flag.endswith("/lib/include")]
+    windows = f"c++ --target=x86_64-windows-gnu -std=c++20 -Isrc -nostdlibinc {' '.join(flags)}"
+    patterns = {
+        "src/base/os/windows/*.cc": windows,
+        "packaging/libraries/*.c": "cc",
+        "tests/windows/*.c": "cc -Iinclude",
+    }
+    return [
+        {"directory": str(ROOT), "file": str(file), "command": f"{command} -c {file}"}
+        for pattern, command in patterns.items()
+        for file in ROOT.glob(pattern)
+    ]
+
+
 def write_database(build: Path) -> Path:
-    """A copy of the compilation database without the flags that only GCC knows."""
+    """The build's compilation database without the flags that only GCC knows, and those others."""
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)
-    commands = (build / "compile_commands.json").read_text()
-    (folder / "compile_commands.json").write_text(re.sub(r" -fvect-cost-model=\w+", "", commands))
+    commands = re.sub(r" -fvect-cost-model=\w+", "", (build / "compile_commands.json").read_text())
+    entries = json.loads(commands) + commands_for_packages()
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
     return folder
 
 

@@ -66,7 +66,7 @@ static int FindFrames(struct dl_phdr_info* object, size_t size, void* argument) 
     const ElfW(Phdr)* part = &object->dlpi_phdr[i];
     const uintptr_t start = object->dlpi_addr + part->p_vaddr;
     if (part->p_type == PT_LOAD && search->address - start < part->p_memsz) holds_address = 1;
-    if (part->p_type == PT_GNU_EH_FRAME) search->frames = (void*)start;
+    if (part->p_type == PT_GNU_EH_FRAME) search->frames = (void*)start;  // NOLINT(*-int-to-ptr)
   }
   return holds_address;
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""cluster.py ANABRANCH: the digits model, from ./digits, gives its results alone and on two workers."""
+"""cluster.py ANABRANCH: the model of ./digits gives its results alone and on two workers."""
 
 import csv
 import json

@@ -92,7 +92,7 @@ def test_patterns_are_expanded(folder):
 
 
 def test_text_is_normalized(folder):
-    Path("wide.txt").write_text("Ａß\n")  # noqa: RUF001
+    Path("wide.txt").write_text("Ａß\n")
     assert "ass" in run("run", windows(ROOT / "tests/data/text/fold"), "--input", "wide.txt")
 
 

@@ -30,7 +30,7 @@ intptr_t Open(std::string_view path, DWORD access, DWORD creation, DWORD flags,
 // Enough to ask about what is there, or to rename it.
 auto Borrow(const char* path, DWORD access, bool follows_link) {
   const DWORD flags = kFoldersToo | (follows_link ? 0 : FILE_FLAG_OPEN_REPARSE_POINT);
-  auto* handle = reinterpret_cast<HANDLE>(Open(path, access, OPEN_EXISTING, flags));
+  HANDLE handle = AsHandle(Open(path, access, OPEN_EXISTING, flags));
   return std::unique_ptr<void, decltype(&CloseHandle)>(
       handle == INVALID_HANDLE_VALUE ? nullptr : handle, CloseHandle);
 }

@@ -14,7 +14,7 @@ constexpr std::string_view kLibraryEnding = ".dll";
 
 std::wstring FullPath(std::string_view path) {
   const std::wstring given = Wide(path);
-  const std::wstring full = Fetched(
+  std::wstring full = Fetched(
       [&](wchar_t* to, DWORD room) { return GetFullPathNameW(given.c_str(), room, to, nullptr); });
   constexpr size_t kLongestPlainFolder = MAX_PATH - 13;
   if (full.size() <= kLongestPlainFolder || full.starts_with(LR"(\\?\)")) return full;

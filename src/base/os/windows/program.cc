@@ -15,9 +15,7 @@ namespace {
 
 std::atomic<bool> is_interrupted{false};
 
-HANDLE HandleOfStream(FILE* stream) {
-  return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
-}
+HANDLE HandleOfStream(FILE* stream) { return AsHandle(_get_osfhandle(_fileno(stream))); }
 
 // As the C runtime splits a command line: backslashes are doubled only before a quote.
 std::string Quoted(const std::string& word) {

@@ -46,9 +46,10 @@ void NameThisThread(const char* name) {
   SetThreadDescription(GetCurrentThread(), wide.data());
 }
 
-ScopedSignalBlock::ScopedSignalBlock() = default;
+// Handlers get threads of their own here.
+ScopedSignalBlock::ScopedSignalBlock() {}
 
-ScopedSignalBlock::~ScopedSignalBlock() = default;
+ScopedSignalBlock::~ScopedSignalBlock() {}
 
 bool OnFork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {
   return true;
@@ -79,9 +80,8 @@ bool SizedThread::Start(size_t stack_bytes, size_t /*guard_bytes*/) {
     static_cast<SizedThread*>(self)->work(static_cast<SizedThread*>(self)->argument);
     return 0;
   };
-  handle =
-      reinterpret_cast<void*>(_beginthreadex(nullptr, static_cast<unsigned>(stack_bytes), body,
-                                             this, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr));
+  handle = std::bit_cast<HANDLE>(_beginthreadex(nullptr, static_cast<unsigned>(stack_bytes), body,
+                                                this, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr));
   return handle != nullptr;
 }
 

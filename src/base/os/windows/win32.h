@@ -5,6 +5,7 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
+#include <bit>
 #include <cerrno>
 #include <string>
 #include <string_view>
@@ -52,6 +53,7 @@ inline bool Succeeded(bool result) {
   return false;
 }
 
-inline HANDLE HandleOf(const File& file) { return reinterpret_cast<HANDLE>(file.handle()); }
+inline HANDLE AsHandle(intptr_t number) { return std::bit_cast<HANDLE>(number); }
+inline HANDLE HandleOf(const File& file) { return AsHandle(file.handle()); }
 
 }  // namespace os
