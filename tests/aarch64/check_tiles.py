@@ -19,7 +19,7 @@ def inner_loops(body):
 
 
 def main():
-    words = ["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", sys.argv[1]]
+    words = ["aarch64-linux-gnu-objdump", "-dCz", "--no-show-raw-insn", sys.argv[1]]
     text = subprocess.check_output(words, text=True).replace("(anonymous namespace)::", "")
     functions = re.findall(
         r"^\w+ <[^\n]*::(MultiplyTiles<[^\n]*?>)\([^\n]*\n(.*?)\n\n", text, re.M | re.S

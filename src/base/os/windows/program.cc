@@ -86,11 +86,10 @@ std::optional<int> RunProgram(const std::vector<std::string>& words, const File&
 
 // The handler has a thread of its own. If it declines, the system ends the process.
 void CatchInterrupts() {
-  static HANDLE caller = OpenThread(THREAD_TERMINATE, FALSE, GetCurrentThreadId());
   SetConsoleCtrlHandler(
       [](DWORD event) -> BOOL {
         if (event > CTRL_BREAK_EVENT || is_interrupted.exchange(true)) return FALSE;
-        CancelSynchronousIo(caller);
+        CancelIoEx(GetStdHandle(STD_INPUT_HANDLE), nullptr);
         return TRUE;
       },
       TRUE);
