@@ -61,7 +61,7 @@ def passes(source: Path, database: Path) -> bool:
 
 
 def commands_for_packages() -> list[dict[str, str]]:
-    """For the sources that only the packages compile. Zig says where its headers for Windows are."""
+    """For the sources that only the packages compile. Zig knows the headers for Windows."""
     zig = [ROOT / "build-windows-x86_64/zig/ziglang/zig", "c++", "-target", "x86_64-windows-gnu"]
     words = subprocess.run(
         [*zig, "-E", "-xc++", os.devnull],
