@@ -62,9 +62,9 @@ def passes(source: Path, database: Path) -> bool:
 
 def commands_for_packages() -> list[dict[str, str]]:
     """For the sources that only the packages compile. Zig knows the headers for Windows."""
-    zig = [ROOT / "build-windows-x86_64/zig/ziglang/zig", "c++", "-target", "x86_64-windows-gnu"]
+    zig = ROOT / "build-windows-x86_64/zig/ziglang/zig"
     words = subprocess.run(
-        [*zig, "-E", "-xc++", os.devnull],
+        [zig, "c++", "-target", "x86_64-windows-gnu", "-E", "-xc++", os.devnull],
         env=os.environ | {"ZIG_VERBOSE_CC": "1"},
         capture_output=True,
         text=True,
