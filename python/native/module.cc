@@ -55,12 +55,14 @@ void RaiseCurrent() noexcept try {
                               .attribute("from_code")(error.code(), Bytes{error.what()});
     PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(raised.get())), raised.get());
   }
+} catch (const Raised&) {
+  return;
 } catch (const std::bad_alloc&) {
   PyErr_NoMemory();
 } catch (const std::exception& error) {
   PyErr_SetString(PyExc_RuntimeError, error.what());
 } catch (...) {
-  if (PyErr_Occurred() == nullptr) PyErr_SetString(PyExc_RuntimeError, "an unknown exception");
+  PyErr_SetString(PyExc_RuntimeError, "an unknown exception");
 }
 
 }  // namespace anabranch::python

@@ -4,6 +4,7 @@
 
 #include <Python.h>
 
+#include <exception>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,7 @@
 namespace anabranch::python {
 
 // Thrown when Python's exception is set.
-struct Raised {};
+struct Raised : std::exception {};
 
 [[noreturn]] inline void Raise(PyObject* type, const std::string& message) {
   PyErr_SetString(type, message.c_str());
