@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-# The floors of src/, each with its rooms if it has any. Both may use only what comes before them.
 SYSTEMS = "base/os"  # It comes before all else, and the clients may use it too.
+# The floors of src/, each with its rooms if it has any. Both may use only what comes before them.
 FLOORS = {
     "base": [],
     "tensor": [],

@@ -28,7 +28,7 @@ for cpu in ${CPUS:-cortex-a72 neoverse-n1}; do
   echo "== $cpu"
   tests/aarch64/emulate "$cpu" ctest --test-dir "$tree" --parallel "$(nproc)" --output-on-failure
   (cd examples && ../tests/aarch64/emulate "$cpu" ../tests/package/cluster.py "$scratch/bin/anabranch")
-  PYTHONPATH=$scratch/python tests/aarch64/emulate "$cpu" "$python" -B tests/package/digits.py
+  (cd examples && PYTHONPATH=$scratch/python ../tests/aarch64/emulate "$cpu" "$python" -B ../tests/package/digits.py)
   [[ -d $conformance ]] || continue
   runner run_parallel
   runner run_ops --mode eager &

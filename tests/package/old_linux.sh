@@ -7,7 +7,7 @@ packages=$root/build/packages glibc=$root/build-linux-x86_64/glibc
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp -R "$root/examples/digits" "$root/tests/package/cluster.py" .
+cp -R "$root/examples/digits" "$root"/tests/package/{cluster,digits}.py .
 
 on_old_linux() {
   bwrap --clearenv --ro-bind "$glibc/lib64" /lib64 --proc /proc --dev /dev --tmpfs /tmp \
@@ -30,10 +30,8 @@ for version in 3.11 3.14; do
     "$packages/anabranch_cluster-$1-py3-none-manylinux_2_28_x86_64.whl"
   "$root/tests/package/check-symbols" "$version/lib/python$version/site-packages/anabranch"
   for_numpy=(--setenv LD_LIBRARY_PATH "$scratch/$version/lib")
-  on_old_linux "${for_numpy[@]}" "$version/bin/python" -c 'import os, anabranch, numpy
-assert os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.28"
-probabilities = anabranch.load("digits/model")(numpy.load("digits/pixels.npy"))
-assert numpy.allclose(probabilities, numpy.load("digits/probabilities.npy"), atol=1e-5)'
+  on_old_linux "$version/bin/python" -c 'import os; assert os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.28"'
+  on_old_linux "${for_numpy[@]}" "$version/bin/python" digits.py
   on_old_linux "${for_numpy[@]}" "$version/bin/python" cluster.py "$version/bin/anabranch"
 done
 on_old_linux 3.11/bin/python cluster.py archive/bin/anabranch

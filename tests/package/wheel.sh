@@ -19,9 +19,7 @@ cd "$scratch"
 cp -R "$root/examples/digits" .
 python3 -m venv venv
 venv/bin/pip install --quiet "$source"
-venv/bin/python -c 'import anabranch, numpy
-probabilities = anabranch.load("digits/model")(numpy.load("digits/pixels.npy"))
-assert numpy.allclose(probabilities, numpy.load("digits/probabilities.npy"), atol=1e-5)'
+venv/bin/python "$root/tests/package/digits.py"
 venv/bin/anabranch run digits/model --input digits/pixels.csv --top 1 | grep -c '^[0-9],'
 venv/bin/python -c 'import wave
 with wave.open("a.wav", "wb") as file:

@@ -4,7 +4,7 @@ if(WIN32)
 else()
   file(GLOB sources CONFIGURE_DEPENDS posix/*.cc)
 endif()
-add_library(anabranch_os STATIC ${sources})
+add_library(anabranch_os STATIC sockets.cc ${sources})
 target_include_directories(anabranch_os PUBLIC ../..)
 target_link_libraries(anabranch_os PUBLIC anabranch_options Threads::Threads ${CMAKE_DL_LIBS}
   "$<$<PLATFORM_ID:Windows>:ntdll;ws2_32>")

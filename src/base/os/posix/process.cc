@@ -1,8 +1,5 @@
 #include "base/os/process.h"
 
-#include <arpa/inet.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -43,24 +40,6 @@ std::optional<std::string> Variable(const char* name) {
 double ParseDouble(const char* text, char** end) { return strtod_l(text, end, PlainLocale()); }
 
 float ParseFloat(const char* text, char** end) { return strtof_l(text, end, PlainLocale()); }
-
-int UnusedPort() {
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  if (probe < 0) return -1;
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* general = reinterpret_cast<sockaddr*>(&address);
-  const bool is_bound = bind(probe, general, size) == 0 && getsockname(probe, general, &size) == 0;
-  close(probe);
-  return is_bound ? ntohs(address.sin_port) : -1;
-}
-
-bool IsLoopbackIpv4(const std::string& address) {
-  in_addr parsed{};
-  return inet_pton(AF_INET, address.c_str(), &parsed) == 1 && ntohl(parsed.s_addr) >> 24 == 127;
-}
 
 #if defined(__aarch64__) && defined(__APPLE__)
 namespace {

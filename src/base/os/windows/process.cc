@@ -7,9 +7,6 @@
 
 #include "base/os/windows/win32.h"
 
-// After windows.h.
-#include <ws2tcpip.h>
-
 namespace os {
 namespace {
 
@@ -40,24 +37,5 @@ std::optional<std::string> Variable(const char* name) {
 double ParseDouble(const char* text, char** end) { return _strtod_l(text, end, PlainLocale()); }
 
 float ParseFloat(const char* text, char** end) { return _strtof_l(text, end, PlainLocale()); }
-
-int UnusedPort() {
-  if (WSADATA about; WSAStartup(MAKEWORD(2, 2), &about) != 0) return -1;
-  const SOCKET probe = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  int size = sizeof address;
-  auto* general = reinterpret_cast<sockaddr*>(&address);
-  const bool is_bound = bind(probe, general, size) == 0 && getsockname(probe, general, &size) == 0;
-  closesocket(probe);
-  WSACleanup();
-  return is_bound ? ntohs(address.sin_port) : -1;
-}
-
-bool IsLoopbackIpv4(const std::string& address) {
-  in_addr parsed{};
-  return inet_pton(AF_INET, address.c_str(), &parsed) == 1 && ntohl(parsed.s_addr) >> 24 == 127;
-}
 
 }  // namespace os
