@@ -51,12 +51,14 @@ void RowStore::Add(const NamedTensors& batch, bool is_borrowed) {
 void RowStore::Spill(const NamedTensors& batch) {
   if (!file_) file_ = os::File::Temporary(os::FolderForLargeFiles());
   CheckSpill(static_cast<bool>(file_));
+  constexpr size_t kWorthWriting = 1 << 18;
   std::string bytes;
   const auto write = [&](const void* data, size_t size) {
     bytes.append(static_cast<const char*>(data), size);
     offsets_.back() += static_cast<int64_t>(size);
   };
   for (int64_t row = 0, rows = CountRows(batch); row < rows; ++row) {
+    if (bytes.size() >= kWorthWriting) CheckSpill(file_.Append(std::exchange(bytes, {})));
     offsets_.push_back(offsets_.back());
     for (const auto& [name, tensor] : batch) {
       if (IsScalar(tensor)) continue;

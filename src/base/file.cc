@@ -299,16 +299,15 @@ std::vector<std::string> NamesIn(const Path& folder) {
 
 void RemoveAbandonedFiles(const Path& prefix) {
   const Path folder = prefix.Parent();
-  for (const std::string& name :
-       os::NamesIn(folder.ForWriting()).value_or(std::vector<std::string>())) {
+  const std::string local = folder.ForWriting();
+  for (const std::string& name : os::NamesIn(local.c_str()).value_or(std::vector<std::string>())) {
     const size_t mark = name.rfind(kTemporaryMark);
-    if (name.starts_with(os::NameOf(prefix.text())) && mark != std::string::npos &&
-        name.find_first_not_of("0123456789abcdef-", mark + kTemporaryMark.size()) ==
-            std::string::npos) {
-      const Path path = folder + "/" + name;
-      const auto status = os::StatusOf((folder.ForReading() + ("/" + name)).c_str(), false);
-      if (status && status->kind != os::FileStatus::kLink) RemoveIfAbandoned(path);
-    }
+    if (!name.starts_with(os::NameOf(prefix.text())) || mark == std::string::npos ||
+        name.find_first_not_of("0123456789abcdef-", mark + kTemporaryMark.size()) !=
+            std::string::npos)
+      continue;
+    const auto status = os::StatusOf((local + "/" + name).c_str(), false);
+    if (status && status->kind != os::FileStatus::kLink) RemoveIfAbandoned(folder + "/" + name);
   }
 }
 

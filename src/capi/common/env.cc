@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "base/file.h"
+#include "base/os/files.h"
 #include "base/os/libraries.h"
 #include "base/os/names.h"
 #include "base/os/threading.h"
@@ -127,8 +127,12 @@ void TF_CloseWritableFile(TF_WritableFileHandle* handle, TF_Status* status) {
 }
 
 TF_StringStream* TF_GetChildren(const char* path, TF_Status* status) {
-  return Guard(status,
-               [&] { return new TF_StringStream{NamesIn(Path::OfHost(std::string(Text(path))))}; });
+  return Guard(status, [&] {
+    const std::string folder(Text(path));
+    std::optional<std::vector<std::string>> names = os::NamesIn(folder.c_str());
+    CheckErrno(names.has_value(), "list", folder);
+    return new TF_StringStream{std::move(*names)};
+  });
 }
 
 TF_StringStream* TF_GetLocalTempDirectories() {

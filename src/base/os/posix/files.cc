@@ -25,10 +25,6 @@ auto Uninterrupted(F call) {
   }
 }
 
-int Open(const char* path, int flags) {
-  return Uninterrupted([&] { return open(path, flags | O_CLOEXEC, 0666); });
-}
-
 int NumberOf(const File& file) { return static_cast<int>(file.handle()); }
 
 FileStatus Described(const struct stat& status) {
@@ -60,7 +56,7 @@ File::File(const char* path, Mode mode) {
                                  O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK,
                                  O_RDWR | O_NONBLOCK | O_NOFOLLOW};
   // Ctrl-C may end the wait for a pipe's other end.
-  handle_ = mode == kRead ? open(path, O_RDONLY | O_CLOEXEC) : Open(path, kFlags[mode]);
+  handle_ = open(path, kFlags[mode] | O_CLOEXEC, 0666);
 }
 
 File File::StandardInput() { return File(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)); }
@@ -73,7 +69,7 @@ File File::Temporary(const std::string& folder) {
 }
 
 File File::FolderLock(const char* path, bool waits) {
-  File folder(Open(path, O_RDONLY | O_DIRECTORY));
+  File folder(Uninterrupted([&] { return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }));
   return folder && folder.Lock(waits) ? std::move(folder) : File();
 }
 

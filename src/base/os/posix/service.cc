@@ -37,7 +37,7 @@ void CatchStopRequests() {
 
 bool AwaitStopRequest(std::chrono::milliseconds longest) {
   pollfd watched{stop_pipe[0], POLLIN, 0};
-  poll(&watched, 1, static_cast<int>(longest.count()));
+  if (longest.count() > 0) poll(&watched, 1, static_cast<int>(longest.count()));
   return is_stop_requested;
 }
 
