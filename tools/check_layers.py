@@ -24,7 +24,7 @@ FLOORS = {
         "text",
         "model",
     ],
-    "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow"],
+    "compute": ["simd", "copy", "map", "reduce", "gemm", "conv", "narrow", "chain"],
     "framework": [],
     "ops": [],
     "graph": [],

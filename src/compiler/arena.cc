@@ -73,6 +73,22 @@ int64_t Footprint(const Fact& fact) {
   return static_cast<int64_t>(RoundUp(std::max<size_t>(bytes, 1), kAlignment));
 }
 
+// The input whose memory the step's output may take, as far as the step is concerned.
+ValueId Overwritable(const Program& program, const Step& step, std::span<const ValueId> owner) {
+  if (!WorksInPlace(step) || !step.instance->op->overwrites) return kNoValue;
+  const auto facts = program.FactsOf(step.inputs);
+  const int input = step.instance->op->overwrites(
+      Site(*step.instance, facts, {&program.values[step.outputs[0]], 1}));
+  if (input < 0) return kNoValue;
+  const ValueId source = owner[step.inputs[input]];
+  const bool is_read_once =
+      std::ranges::count(step.inputs, source, [&](ValueId id) { return owner[id]; }) == 1;
+  const bool is_whole = program.values[source].dtype == facts[input]->dtype &&
+                        program.values[source].shape.num_elements() ==
+                            facts[input]->shape.num_elements();
+  return is_read_once && is_whole ? source : kNoValue;
+}
+
 }  // namespace
 
 std::vector<int> LastUses(const Program& program) {
@@ -106,7 +122,7 @@ ArenaLayout LayOutArena(const Program& program) {
 
   std::vector<int> last = LastUses(program);
   for (size_t id = 0; id < last.size(); ++id) last[owner[id]] = std::max(last[owner[id]], last[id]);
-  std::vector<Values> dying(program.steps.size());
+  std::vector<std::vector<ValueId>> dying(program.steps.size());
   for (ValueId id = 0; id < std::ssize(last); ++id) {
     if (in_arena[id]) dying[last[id]].push_back(id);
   }
@@ -118,7 +134,10 @@ ArenaLayout LayOutArena(const Program& program) {
     for (size_t i = 0; i < step.outputs.size(); ++i) {
       const ValueId id = step.outputs[i];
       if (in_arena[id]) {
-        layout.offsets[id] = allocator.Allocate(Footprint(program.values[id]));
+        const ValueId source = i == 0 ? Overwritable(program, step, owner) : kNoValue;
+        layout.offsets[id] = std::erase(dying[index], source) > 0
+                                 ? layout.offsets[source]
+                                 : allocator.Allocate(Footprint(program.values[id]));
       } else if (in_arena[owner[id]]) {
         const ValueId source = step.inputs[step.views[i].input];
         const auto element = static_cast<int64_t>(SizeOf(program.values[source].dtype));

@@ -51,6 +51,11 @@ Op Op::MayBlock() const {
   return *this;
 }
 
+Op Op::MayOverwrite(int (*which)(const Site&)) const {
+  def_->overwrites = which;
+  return *this;
+}
+
 Op Op::Flops(std::function<double(const Site&)> count) const {
   def_->flops = std::move(count);
   return *this;

@@ -71,6 +71,10 @@ class Op {
   // Each element of its output follows from the inputs' elements at that place.
   Op Elementwise() const;
 
+  // Its first output may lie where the input that `which` names does, which has the same size.
+  // With -1, none.
+  Op MayOverwrite(int (*which)(const Site&)) const;
+
   // The kernel may wait for another thread.
   Op MayBlock() const;
 

@@ -46,6 +46,7 @@ class OpDef {
   std::function<void(Inference&)> infer;
   std::function<Kernel(const Site&)> prepare;
   std::function<double(const Site&)> flops;
+  int (*overwrites)(const Site&) = nullptr;
   GradientRule gradient = nullptr;
   void (*expand)(Expansion&) = nullptr;
   Effect effect = Effect::kNone;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "compiler/fuse/affine.h"
@@ -93,26 +92,7 @@ std::optional<Head> AsConvolution(const Rewriter& rewriter, const Step& step) {
   return head;
 }
 
-// The attributes that make a fused op do what the step does, if it is an activation.
-Attrs AsActivation(const Step& step) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kNames = {{
-      {"Relu", "relu"},
-      {"Relu6", "relu6"},
-      {"LeakyRelu", "leaky_relu"},
-      {"Elu", "elu"},
-      {"Sigmoid", "sigmoid"},
-      {"Tanh", "tanh"},
-  }};
-  if (step.Is("_Activation")) return step.instance->attrs;
-  for (const auto& [op, name] : kNames) {
-    if (!step.Is(op)) continue;
-    const float alpha = op == "LeakyRelu" ? step.instance->attrs.GetFloat("alpha") : 0.0F;
-    return {{"activation", std::string(name)}, {"alpha", alpha}};
-  }
-  return {};
-}
-
-// The same for a parametric ReLU of `x`, as FuseRectifiers leaves it.
+// AsActivation for a parametric ReLU of `x`, as FuseRectifiers leaves it.
 Attrs AsRectifier(const Rewriter& rewriter, const Step& step, ValueId x, int64_t channels) {
   if (!step.Is("_Elementwise") || step.inputs.size() != 2 || step.inputs[0] != x ||
       step.instance->attrs.GetStrings("functions") != std::vector<std::string>{"LeakyRelu"})

@@ -25,8 +25,11 @@ constexpr std::array kFusions = {
     fuse::FusePoolPadding,
     fuse::MoveTrainedScales,
     fuse::FuseEpilogues,
+    fuse::RaiseStrides,
     fuse::FuseBytes,
-    fuse::FuseConvolutionChains,
+    fuse::AverageEarly,
+    fuse::FuseJoins,
+    fuse::FuseChains,
     fuse::WidenThinConvolutions,
     fuse::FuseElementwise,
 };

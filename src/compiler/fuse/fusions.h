@@ -53,11 +53,21 @@ void MoveTrainedScales(Rewriter& rewriter);
 // precision, and a _Dense is told if only the place of each row's largest element is wanted.
 void FuseEpilogues(Rewriter& rewriter);
 
+// The strides of pointwise convolutions, to the layers before them.
+void RaiseStrides(Rewriter& rewriter);
+
 // The steps between a quantized model's roundings, to steps that read and write bytes.
 void FuseBytes(Rewriter& rewriter);
 
-// A depthwise convolution with the pointwise ones around it, to _ConvChain.
-void FuseConvolutionChains(Rewriter& rewriter);
+// An average pool after a pointwise convolution, to one before it.
+void AverageEarly(Rewriter& rewriter);
+
+// The concatenation, scale, bias and activation before a convolution or a pool, to _Join.
+void FuseJoins(Rewriter& rewriter);
+
+// A depthwise convolution with the pointwise ones around it, and light layers with large images
+// between them, to _ConvChain.
+void FuseChains(Rewriter& rewriter);
 
 // Makes a convolution with few output channels compute several pixels at once, to fill a vector.
 void WidenThinConvolutions(Rewriter& rewriter);

@@ -1,6 +1,7 @@
 #include "compiler/fuse/rewriter.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/prune.h"
@@ -161,6 +162,24 @@ bool Rewriter::Commit() {
 }
 
 bool IsAdd(const Step& step) { return step.Is("AddV2") || step.Is("Add"); }
+
+Attrs AsActivation(const Step& step) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kNames = {{
+      {"Relu", "relu"},
+      {"Relu6", "relu6"},
+      {"LeakyRelu", "leaky_relu"},
+      {"Elu", "elu"},
+      {"Sigmoid", "sigmoid"},
+      {"Tanh", "tanh"},
+  }};
+  if (step.Is("_Activation")) return step.instance->attrs;
+  for (const auto& [op, name] : kNames) {
+    if (!step.Is(op)) continue;
+    const float alpha = op == "LeakyRelu" ? step.instance->attrs.GetFloat("alpha") : 0.0F;
+    return {{"activation", std::string(name)}, {"alpha", alpha}};
+  }
+  return {};
+}
 
 ValueId OtherInput(const Step& step, ValueId known) {
   return step.inputs[step.inputs[0] == known ? 1 : 0];

@@ -76,6 +76,9 @@ class Rewriter {
 
 bool IsAdd(const Step& step);
 
+// The attributes that make a fused op do what the step does, if it is an activation.
+Attrs AsActivation(const Step& step);
+
 // Of a step with two inputs, the one that is not `known`.
 ValueId OtherInput(const Step& step, ValueId known);
 

@@ -179,18 +179,22 @@ void Convolve(const ConvShape& shape, const float* input, const Filter& filter, 
   ConvolveByGemm(shape, input, filter, out);
 }
 
-bool CanConvolveLines(const ConvShape& shape, const Filter& filter) {
+int64_t LinesAtOnce(const ConvShape& shape, const Filter& filter) {
   const Window& window = shape.window;
-  if (window.depth.input != 1 || !window.depth.is_identity()) return false;
-  if (window.output_pixels() == 0) return false;
-  if (IsDepthwise(shape)) return shape.group_outputs() == 1;
-  return shape.groups == 1 && filter.packed && filter.packed->algorithm == ConvAlgorithm::kGemm;
+  if (window.depth.input != 1 || !window.depth.is_identity() || window.output_pixels() == 0)
+    return 0;
+  if (IsDepthwise(shape)) return shape.group_outputs() == 1 ? 1 : 0;
+  if (shape.groups != 1 || filter.packed == nullptr) return 0;
+  const int tile = WinogradTile(filter.packed->algorithm);
+  return tile == 0 ? 1 : WinogradLinesAtOnce(shape, tile);
 }
 
 void ConvolveLines(const ConvShape& shape, const LineRing& input, const Filter& filter, Range lines,
                    const Destination& out) {
   if (IsDepthwise(shape))
     return ConvolveDepthwiseLines(shape.window, input, filter.values, lines, out);
+  if (const int tile = WinogradTile(filter.packed->algorithm))
+    return ConvolveWinogradLines(shape, tile, input, *filter.packed->matrices, lines, out);
   const RightOperand weights = (*filter.packed->matrices)[0];
   const Range columns{0, shape.output_channels};
   const int64_t width = shape.window.width.output;

@@ -53,8 +53,9 @@ struct Filter {
 void Convolve(const ConvShape& shape, const float* input, const Filter& filter, float* output,
               const Epilogue& epilogue = {});
 
-// Some lines of Convolve's output, on this thread. `out` is at the first of them.
-bool CanConvolveLines(const ConvShape& shape, const Filter& filter);
+// ConvolveLines takes whole runs of so many lines, counted from an image's top. 0 if it takes none.
+int64_t LinesAtOnce(const ConvShape& shape, const Filter& filter);
+// Some lines of one image of Convolve's output, on this thread. `out` is at the first of them.
 void ConvolveLines(const ConvShape& shape, const LineRing& input, const Filter& filter, Range lines,
                    const Destination& out);
 

@@ -64,8 +64,8 @@ auto ChooseLineKernel(int64_t channels) {
 
 }  // namespace
 
-void PoolLines(Pooling pooling, const Window& window, int64_t channels, const float* input,
-               float* output, Range lines) {
+void PoolSomeLines(Pooling pooling, const Window& window, int64_t channels, const LineRing& input,
+                   Range lines, float* to) {
   const auto kernel = pooling == Pooling::kMax ? ChooseLineKernel<Pooling::kMax>(channels)
                                                : ChooseLineKernel<Pooling::kAverage>(channels);
   const WindowAxis& axis = window.width;
@@ -74,9 +74,9 @@ void PoolLines(Pooling pooling, const Window& window, int64_t channels, const fl
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     size_t count = 0;
     window.ForEachInputLine(line, [&](int64_t input_line, int64_t /*line_of_taps*/) {
-      sources[count++] = input + input_line * axis.input * channels;
+      sources[count++] = input[input_line];
     });
-    kernel(axis, channels, sources.span().first(count), output + line * axis.output * channels);
+    kernel(axis, channels, sources.span().first(count), to + (line - lines.begin) * axis.output * channels);
   }
 }
 
@@ -86,6 +86,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ab::compute {
 
+void PoolLines(Pooling pooling, const Window& window, int64_t channels, const LineRing& input,
+               Range lines, float* to) {
+  AB_DISPATCH(PoolSomeLines)(pooling, window, channels, input, lines, to);
+}
+
 void Pool(Pooling pooling, const Window& window, int64_t channels, const float* input,
           float* output) {
   constexpr double kCyclesToStartPixel = 12;
@@ -93,7 +98,7 @@ void Pool(Pooling pooling, const Window& window, int64_t channels, const float* 
       static_cast<double>(window.width.output) *
       (kCyclesToStartPixel + static_cast<double>(CeilDiv(channels, 8) * (2 * window.taps() + 2)));
   ParallelFor(window.output_lines(), cycles_per_line, [&](int64_t begin, int64_t end) {
-    AB_DISPATCH(PoolLines)(pooling, window, channels, input, output, {begin, end});
+    PoolLines(pooling, window, channels, {input, window.width.input * channels}, {begin, end}, output + begin * window.width.output * channels);
   });
 }
 

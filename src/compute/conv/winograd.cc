@@ -63,6 +63,33 @@ bool CanUseWinograd(const ConvShape& shape) {
          shape.output_channels % kChannelUnit == 0;
 }
 
+// `out` is at the first pixel of the output's line `first_line`.
+void ConvolveBlock(const ConvShape& shape, const Tiling& tiling, Range tiles, Range some_chunks,
+                   const LineRing& input, const PackedMatrices& filter, int64_t first_line,
+                   const Destination& out) {
+  const int points = tiling.points();
+  const int64_t inputs = shape.input_channels;
+  const Chunks chunks(shape.output_channels);
+  const PointBuffer patches(points, tiles.size(), inputs);
+  const PointBuffer products(points, tiles.size(), chunks.width);
+  TransformInput(tiling, tiles, input, inputs, patches.points());
+  for (int64_t i = some_chunks.begin; i < some_chunks.end; ++i) {
+    for (int point = 0; point < points; ++point) {
+      MultiplyBlock({tiles.size(), inputs, inputs, patches[point]}, filter[i * points + point],
+                    {0, chunks[i].size()}, {products[point], chunks.width});
+    }
+    TransformOutput(tiling, tiles, products.points(), chunks[i].size(), first_line,
+                    out.At(0, chunks[i].begin));
+  }
+}
+
+// The fewest blocks that fit the cache.
+int64_t FittingBlocks(const ConvShape& shape, const Tiling& tiling, int64_t tiles) {
+  return CeilDiv(
+      tiles * tiling.points() * (shape.input_channels + Chunks(shape.output_channels).width),
+      kBlockElements);
+}
+
 }  // namespace
 
 int ChooseWinogradTile(const ConvShape& shape, double filter_cycles) {
@@ -122,35 +149,42 @@ void ConvolveWinograd(const ConvShape& shape, int tile, const float* input,
   const int points = tiling.points();
   const int64_t inputs = shape.input_channels;
   const Chunks chunks(shape.output_channels);
-  const auto convolve = [&](Range tiles, Range some_chunks) {
-    const PointBuffer patches(points, tiles.size(), inputs);
-    const PointBuffer products(points, tiles.size(), chunks.width);
-    TransformInput(tiling, tiles, input, inputs, patches.points());
-    for (int64_t i = some_chunks.begin; i < some_chunks.end; ++i) {
-      for (int point = 0; point < points; ++point) {
-        MultiplyBlock({tiles.size(), inputs, inputs, patches[point]}, filter[i * points + point],
-                      {0, chunks[i].size()}, {products[point], chunks.width});
-      }
-      TransformOutput(tiling, tiles, products.points(), chunks[i].size(),
-                      out.At(0, chunks[i].begin));
-    }
-  };
-
   // With too few tiles for all threads, they divide the chunks. Each then transforms the same
   // input, which costs less than waiting for it and fetching it from another core.
   const int threads = ThreadsFor(points * GemmCycles(tiling.count(), inputs, chunks.channels));
   // With too few chunks as well, thin blocks are better than idle threads.
   const int64_t thin_blocks = std::min<int64_t>(threads / chunks.count, tiling.count() / kTileRows);
   const int64_t most_blocks = std::max({int64_t{1}, tiling.count() / kFewestTiles, thin_blocks});
-  const int64_t fitting =
-      CeilDiv(tiling.count() * points * (inputs + chunks.width), kBlockElements);
+  const int64_t fitting = FittingBlocks(shape, tiling, tiling.count());
   const int64_t blocks = std::min(RoundUp(fitting, threads), most_blocks);
   const int64_t parts =
       blocks >= 4 * threads ? 1 : std::min(chunks.count, threads / std::gcd(blocks, threads));
   const ScopedThreadLimit limit(threads);
   ParallelTasks(blocks * parts, [&](int64_t i) {
-    convolve(Part(tiling.count(), 1, blocks, i % blocks), Part(chunks.count, 1, parts, i / blocks));
+    ConvolveBlock(shape, tiling, Part(tiling.count(), 1, blocks, i % blocks),
+                  Part(chunks.count, 1, parts, i / blocks),
+                  {input, shape.window.width.input * inputs}, filter, 0, out);
   });
+}
+
+int64_t WinogradLinesAtOnce(const ConvShape& shape, int tile) {
+  return tile * CeilDiv(kFewestTiles, Tiling(shape.window, tile).across);
+}
+
+void ConvolveWinogradLines(const ConvShape& shape, int tile, const LineRing& input,
+                           const PackedMatrices& filter, Range lines, const Destination& out) {
+  const Tiling tiling(shape.window, tile);
+  const int64_t height = shape.window.height.output;
+  const int64_t first =
+      (lines.begin / height * tiling.down + lines.begin % height / tile) * tiling.across;
+  const int64_t count = CeilDiv(lines.size(), tile) * tiling.across;
+  const int64_t blocks =
+      std::clamp<int64_t>(count / kFewestTiles, 1, FittingBlocks(shape, tiling, count));
+  for (int64_t block = 0; block < blocks; ++block) {
+    const Range tiles = Part(count, 1, blocks, block);
+    ConvolveBlock(shape, tiling, {first + tiles.begin, first + tiles.end},
+                  {0, Chunks(shape.output_channels).count}, input, filter, lines.begin, out);
+  }
 }
 
 }  // namespace ab::compute

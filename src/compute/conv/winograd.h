@@ -21,4 +21,9 @@ PackedMatrices TransformFilter(const ConvShape& shape, int tile, const float* fi
 void ConvolveWinograd(const ConvShape& shape, int tile, const float* input,
                       const PackedMatrices& filter, const Destination& out);
 
+// LinesAtOnce and ConvolveLines.
+int64_t WinogradLinesAtOnce(const ConvShape& shape, int tile);
+void ConvolveWinogradLines(const ConvShape& shape, int tile, const LineRing& input,
+                           const PackedMatrices& filter, Range lines, const Destination& out);
+
 }  // namespace ab::compute

@@ -124,10 +124,27 @@ struct Place {
         y(tile / tiling.across % tiling.down * tiling.size),
         x(tile % tiling.across * tiling.size) {}
 
+  void Advance(const Tiling& tiling) {
+    if ((x += tiling.size) < tiling.window.width.output) return;
+    x = 0;
+    if ((y += tiling.size) < tiling.window.height.output) return;
+    y = 0;
+    ++image;
+  }
+
   int64_t image;
   int64_t y;
   int64_t x;
 };
+
+constexpr int kLineFloats = 16;
+
+// Asks for a row of pixels two tiles on. The processor does not follow so many lines by itself.
+template <int kTile, int kWrites>
+HWY_INLINE void Prefetch(const float* pixel, int64_t stride) {
+  HWY_UNROLL(4)
+  for (int x = 2 * kTile; x < 3 * kTile; ++x) __builtin_prefetch(pixel + x * stride, kWrites);
+}
 
 template <int kTile>
 HWY_FLATTEN void FilterPoints(const FilterBlock filter, const Points to) {
@@ -147,27 +164,34 @@ HWY_FLATTEN void FilterPoints(const FilterBlock filter, const Points to) {
 }
 
 template <int kTile>
-HWY_FLATTEN void InputPoints(const Tiling& tiling, Range tiles, const float* input,
+HWY_FLATTEN void InputPoints(const Tiling& tiling, Range tiles, const LineRing& input,
                              int64_t channels, const Points to) {
   constexpr int kSpan = kTile + 2;
   const WindowAxis height = tiling.window.height;
   const WindowAxis width = tiling.window.width;
   const Scratch<float> zeros(channels);
   std::ranges::fill(zeros.span(), 0.0F);
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Place place(tiling, tile);
+  Place place(tiling, tiles.begin);
+  const float* lines[kSpan];
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, place.Advance(tiling)) {
+    for (int i = 0; i < kSpan && (tile == tiles.begin || place.x == 0); ++i) {
+      const int64_t y = place.y + i - height.padding;
+      lines[i] = height.IsInside(y) ? input[place.image * height.input + y] : nullptr;
+    }
     const float* pixels[kSpan][kSpan];
-    for (int i = 0; i < kSpan; ++i) {
-      for (int j = 0; j < kSpan; ++j) {
-        const int64_t y = place.y + i - height.padding;
-        const int64_t x = place.x + j - width.padding;
-        pixels[i][j] = height.IsInside(y) && width.IsInside(x)
-                           ? input + ((place.image * height.input + y) * width.input + x) * channels
-                           : zeros.data();
-      }
+    HWY_UNROLL(6)
+    for (int j = 0; j < kSpan; ++j) {
+      const int64_t x = place.x + j - width.padding;
+      HWY_UNROLL(6)
+      for (int i = 0; i < kSpan; ++i)
+        pixels[i][j] = lines[i] && width.IsInside(x) ? lines[i] + x * channels : zeros.data();
     }
     for (int64_t next = 0; next < channels; next += kLanes) {
       const int64_t c = std::min(next, channels - kLanes);  // The last vector may overlap.
+      if (next % kLineFloats == 0) {
+        HWY_UNROLL(6)
+        for (const auto& line : pixels) Prefetch<kTile, 0>(line[2] + c, channels);
+      }
       float* out = to.data + (tile - tiles.begin) * to.tile_stride + c;
       int64_t offset = 0;
       TransformSquare<kSpan, kSpan>(
@@ -181,19 +205,24 @@ HWY_FLATTEN void InputPoints(const Tiling& tiling, Range tiles, const float* inp
 
 template <int kTile>
 HWY_FLATTEN void OutputPixels(const Tiling& tiling, Range tiles, const Points from,
-                              int64_t channels, const Destination& image) {
+                              int64_t channels, int64_t first_line, const Destination& image) {
   constexpr int kSpan = kTile + 2;
   const int64_t height = tiling.window.height.output;
   const int64_t width = tiling.window.width.output;
   const Bounds bounds(image.epilogue.activation);
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Place place(tiling, tile);
-    const Destination out = image.At((place.image * height + place.y) * width + place.x, 0);
+  Place place(tiling, tiles.begin);
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, place.Advance(tiling)) {
+    const Destination out = image.At((place.image * height + place.y - first_line) * width + place.x, 0);
     const int64_t rows = std::min<int64_t>(kTile, height - place.y);
     const int64_t columns = std::min<int64_t>(kTile, width - place.x);
     for (int64_t c = 0; c < channels; c += kLanes) {
       const float* in = from.data + (tile - tiles.begin) * from.tile_stride + c;
       const float* point = nullptr;
+      if (c % kLineFloats == 0) {
+        HWY_UNROLL(4)
+        for (int y = 0; y < kTile; ++y)
+          Prefetch<kTile, 1>(out.data + y * width * out.stride + c, out.stride);
+      }
       const ColumnEpilogue<D> epilogue(out, bounds, c);
       TransformSquare<kSpan, kTile>(
           Transforms<kTile>::Output,
@@ -230,14 +259,14 @@ void TransformFilterBlock(int tile, const FilterBlock& filter, const Points& to)
   AB_DISPATCH(FilterTransform)(tile)(filter, to);
 }
 
-void TransformInput(const Tiling& tiling, Range tiles, const float* input, int64_t channels,
+void TransformInput(const Tiling& tiling, Range tiles, const LineRing& input, int64_t channels,
                     const Points& to) {
   AB_DISPATCH(InputTransform)(tiling.size)(tiling, tiles, input, channels, to);
 }
 
 void TransformOutput(const Tiling& tiling, Range tiles, const Points& from, int64_t channels,
-                     const Destination& out) {
-  AB_DISPATCH(OutputTransform)(tiling.size)(tiling, tiles, from, channels, out);
+                     int64_t first_line, const Destination& out) {
+  AB_DISPATCH(OutputTransform)(tiling.size)(tiling, tiles, from, channels, first_line, out);
 }
 
 }  // namespace ab::compute

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "compute/conv/line_ring.h"
 #include "compute/conv/window.h"
 #include "compute/simd/epilogue.h"
 #include "compute/simd/range.h"
@@ -47,10 +48,11 @@ struct FilterBlock {
 void TransformFilterBlock(int tile, const FilterBlock& filter, const Points& to);
 
 // For any number of channels from sixteen up.
-void TransformInput(const Tiling& tiling, Range tiles, const float* input, int64_t channels,
+void TransformInput(const Tiling& tiling, Range tiles, const LineRing& input, int64_t channels,
                     const Points& to);
 
+// `out` is at the first pixel of `first_line`, counted through the batch.
 void TransformOutput(const Tiling& tiling, Range tiles, const Points& from, int64_t channels,
-                     const Destination& out);
+                     int64_t first_line, const Destination& out);
 
 }  // namespace ab::compute

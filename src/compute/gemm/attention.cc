@@ -52,19 +52,34 @@ void Attend(const AttentionHead& head, float* out, int64_t stride) {
       [&](const Matrix<float>& queries, const Destination& scores) {
         Gemm(queries, key.operand(), scores);
       },
-      out, stride);
+      SoftmaxTerms, out, stride);
 }
 
-void Attend(const AttentionHead& head, SomeRowsProduct score, float* out, int64_t stride) {
-  const PackedForNow value(head.value, head.query.rows);
-  const auto weigh = [&](const Matrix<float>& weights, const Destination& results) {
-    Gemm(weights, value.operand(), results);
-  };
-  Attend(head, score, weigh, out, stride);
-}
-
-void Attend(const AttentionHead& head, SomeRowsProduct score, SomeRowsProduct weigh, float* out,
+void Attend(const AttentionHead& head, Scoring score, TermsFunction terms, float* out,
             int64_t stride) {
+  const PackedForNow value(head.value, head.query.rows);
+  const int64_t keys = head.key.rows;
+  const int64_t width = head.value.columns;
+  const auto weigh = [&](float* scores, int64_t rows, const Destination& results) {
+    if (keys < 8 * width) {
+      Softmax(scores, scores, rows, keys);
+      return Gemm({scores, rows, keys}, value.operand(), results);
+    }
+    // The results are far fewer than the scores, so they are what is scaled.
+    const Scratch<float> factors(rows);
+    for (int64_t row = 0; row < rows; ++row) factors[row] = terms(scores + row * keys, keys);
+    Gemm({scores, rows, keys}, value.operand(), results);
+    const Loop multiply = LoopOf(Map::kMultiply);
+    for (int64_t row = 0; row < rows; ++row) {
+      float* result = results.At(row, 0).data;
+      multiply.run({{result, &factors[row]}, result, width, 0b10U});
+    }
+  };
+  AttendBy(head, score, weigh, out, stride);
+}
+
+void AttendBy(const AttentionHead& head, Scoring score, Weighing weigh, float* out,
+              int64_t stride) {
   // Scores that fit the L1 cache if there are few keys, but enough tiles to share each panel.
   constexpr int64_t kScoresAtOnce = 3 << 10;
   constexpr int64_t kFewestQueries = 4 * kTileRows;
@@ -96,8 +111,7 @@ void Attend(const AttentionHead& head, SomeRowsProduct score, SomeRowsProduct we
     score(head.query.Block(rows.begin, 0, rows.size(), head.query.columns),
           {scores.data(), keys, epilogue});
     if (is_gated) GateAndMask(head, rows, scores.data());
-    Softmax(scores.data(), scores.data(), rows.size(), keys);
-    weigh({scores.data(), rows.size(), keys}, {out + rows.begin * stride, stride});
+    weigh(scores.data(), rows.size(), {out + rows.begin * stride, stride});
   }
 }
 

@@ -22,11 +22,14 @@ struct AttentionHead {
 // cache by taking a few queries at a time. There is at least one key.
 void Attend(const AttentionHead& head, float* out, int64_t stride);
 
-// The same, where `score` multiplies some of the queries by all the keys, and `weigh` multiplies
-// their dense weights by the values.
-using SomeRowsProduct = FunctionRef<void(const Matrix<float>& rows, const Destination& results)>;
-void Attend(const AttentionHead& head, SomeRowsProduct score, float* out, int64_t stride);
-void Attend(const AttentionHead& head, SomeRowsProduct score, SomeRowsProduct weigh, float* out,
+// The same, where `score` multiplies some of the queries by all the keys.
+using Scoring = FunctionRef<void(const Matrix<float>& queries, const Destination& scores)>;
+using TermsFunction = float (*)(float* row, int64_t count);  // Such as SoftmaxTerms.
+void Attend(const AttentionHead& head, Scoring score, TermsFunction terms, float* out,
             int64_t stride);
+
+// And where `weigh` multiplies the softmax of their dense scores by the values. It may use them up.
+using Weighing = FunctionRef<void(float* scores, int64_t rows, const Destination& results)>;
+void AttendBy(const AttentionHead& head, Scoring score, Weighing weigh, float* out, int64_t stride);
 
 }  // namespace ab::compute

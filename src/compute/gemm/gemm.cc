@@ -15,7 +15,6 @@ namespace ab::compute {
 namespace {
 
 // A block's rows of a, two panels and the results fit in an L2 cache of 512 KB or more.
-constexpr int64_t kMostDepth = 512;
 constexpr int64_t kMostRows = 144;
 // A block that packs its own panels has more rows to spread that cost over.
 constexpr int64_t kMostRowsWhenPacking = 384;

@@ -12,6 +12,10 @@
 
 namespace ab::compute {
 
+// A deeper product is added up in slices. Up to this, with packed weights, each output is written
+// once, and so may lie where its residual does.
+inline constexpr int64_t kMostDepth = 512;
+
 // The right-hand side of a product: any matrix, or one of a PackedMatrices.
 struct RightOperand {
   RightOperand(const Matrix<float>& view, bool is_packed = false)

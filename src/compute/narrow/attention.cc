@@ -4,6 +4,8 @@
 
 #include "compute/gemm/gemm_kernel.h"
 #include "compute/narrow/convolution.h"
+#include "compute/narrow/product.h"
+#include "compute/reduce/softmax.h"
 
 namespace ab::compute {
 namespace {
@@ -22,7 +24,25 @@ NarrowWeights PackKeys(const NarrowKernels& kernels, const Matrix<float>& keys) 
   for (int64_t key = 0; key < keys.rows; ++key) {
     for (int64_t i = 0; i < depth; ++i) rows[key * depth + i] -= mean[i];
   }
-  return {kernels, Matrix<float>{rows.data(), keys.rows, depth}.Transposed()};
+  const Scratch<float> columns(rows.size());
+  ActiveGemmKernels().pack(Matrix<float>{rows.data(), keys.rows, depth}.Transposed(),
+                           columns.data(), keys.rows);
+  return {kernels, Matrix<float>{columns.data(), depth, keys.rows}};
+}
+
+// Each row of terms is rounded while it is in the nearest cache, and the product scales it.
+void WeighInBFloats(const NarrowWeights& values, int64_t width, float* scores, int64_t rows,
+                    const Destination& results) {
+  const int64_t keys = values.rows();
+  const Scratch<ByteGrid> factors(rows);
+  NarrowBlock block(values, {0, rows});
+  for (int64_t row = 0; row < rows; ++row, scores += keys) {
+    factors[row] = {RoughSoftmaxTerms(scores, keys)};
+    auto* halves = reinterpret_cast<uint16_t*>(block.row(row));
+    values.kernels().to_bfloat16(scores, keys, halves);
+    if (keys % 2 != 0) halves[keys] = 0;
+  }
+  block.Multiply({factors.data(), 1}, {0, width}, {results});
 }
 
 }  // namespace
@@ -46,13 +66,12 @@ void AttendNarrow(const NarrowKernels& kernels, const AttentionHead& head, float
   const auto halves = NarrowKernelsFor(NarrowType::kBFloat16);
   const ConvShape weighing{{1}, head.value.rows, head.value.columns};
   if (halves.empty() || !CanConvolveNarrow(weighing) || head.value.columns == 0)
-    return Attend(head, score, out, stride);
+    return Attend(head, score, RoughSoftmaxTerms, out, stride);
   const NarrowWeights values(*halves.front(), head.value);
-  const auto weigh = [&](const Matrix<float>& weights, const Destination& results) {
-    ConvolveNarrow({{weights.rows}, weights.columns, head.value.columns}, weights.data, values,
-                   {results});
+  const auto weigh = [&](float* scores, int64_t rows, const Destination& results) {
+    WeighInBFloats(values, head.value.columns, scores, rows, results);
   };
-  Attend(head, score, weigh, out, stride);
+  AttendBy(head, score, weigh, out, stride);
 }
 
 }  // namespace ab::compute

@@ -113,39 +113,63 @@ void NarrowImages::CopyWindows(Range pixels, int64_t row_bytes, const NarrowBloc
   }
 }
 
+// How a product is cut up for the caches and the threads.
+class Blocks {
+ public:
+  Blocks(int64_t rows, const NarrowWeights& weights, int64_t columns, const NarrowOutput& out)
+      : rows_(rows), columns_(columns), panel_width_(weights.kernels().panel_width) {
+    const NarrowKernels& kernels = weights.kernels();
+    const int64_t row_bytes = weights.words() * int64_t{sizeof(uint32_t)};
+    threads_ = ThreadsFor(
+        GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed +
+        kCyclesPerOutput * static_cast<double>(rows) * static_cast<double>(columns));
+
+    // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
+    constexpr int64_t kCachedBytes = 1 << 17;
+    constexpr int64_t kFewRows = 8 * kTileRows;
+    constexpr int64_t kMostRows = 36 * kTileRows;
+    // CPUs with AVX-512 have an L2 cache of a megabyte or more.
+    const int64_t most_bytes = kCachedBytes * (kernels.lanes == 16 ? 3 : 1);
+    has_cached_weights_ = row_bytes * columns <= kCachedBytes;
+    const int64_t most_rows =
+        has_cached_weights_
+            ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
+            : std::clamp(most_bytes / row_bytes, kFewRows + 2, kMostRows);
+    // Threads share out the larger operand, so that each reads only its part of it.
+    across_ = columns > rows ? std::min<int64_t>(CeilDiv(columns, panel_width_), threads_) : 1;
+    down_ = std::min(CeilDiv(rows, kTileRows),
+                     RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads_, across_)));
+  }
+
+  bool reads_rows_once() const { return across_ == 1; }
+  bool has_cached_weights() const { return has_cached_weights_; }
+
+  void ForEach(FunctionRef<void(Range rows, Range columns)> block) const {
+    const ScopedThreadLimit limit(threads_);
+    ParallelTasks(down_ * across_, [&](int64_t task) {
+      block(Part(rows_, kTileRows, down_, task % down_),
+            Part(columns_, panel_width_, across_, task / down_));
+    });
+  }
+
+ private:
+  int64_t rows_;
+  int64_t columns_;
+  int64_t panel_width_;
+  int threads_;
+  bool has_cached_weights_;
+  int64_t across_;
+  int64_t down_;
+};
+
 void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t columns,
               const NarrowOutput& out) {
-  const NarrowKernels& kernels = weights.kernels();
-  const int64_t rows = images.window.output_pixels();
-  const int64_t row_bytes = weights.words() * int64_t{sizeof(uint32_t)};
-  const int threads =
-      ThreadsFor(GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed +
-                 kCyclesPerOutput * static_cast<double>(rows) * static_cast<double>(columns));
-
-  // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
-  constexpr int64_t kCachedBytes = 1 << 17;
-  constexpr int64_t kFewRows = 8 * kTileRows;
-  constexpr int64_t kMostRows = 36 * kTileRows;
-  const int64_t most_rows =
-      row_bytes * columns <= kCachedBytes
-          ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
-          : std::clamp(kCachedBytes / row_bytes, kFewRows + 2, kMostRows);
-  // Threads share out the larger operand, so that each reads only its part of it.
-  const int64_t column_blocks =
-      columns > rows ? std::min<int64_t>(CeilDiv(columns, kernels.panel_width), threads) : 1;
-  const int64_t row_blocks =
-      std::min(CeilDiv(rows, kTileRows),
-               RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads, column_blocks)));
-
   const bool is_in_place = images.window.is_identity() &&
                            NarrowBlock::CanReadInPlace(weights, images.data, images.pixel_bytes);
-  const ScopedThreadLimit limit(threads);
-  ParallelTasks(row_blocks * column_blocks, [&](int64_t task) {
-    const Range pixels = Part(rows, kTileRows, row_blocks, task % row_blocks);
-    NarrowBlock block(weights, pixels, is_in_place ? images.data : nullptr);
-    if (!is_in_place) images.CopyWindows(pixels, row_bytes, block);
-    block.Multiply(images.grids,
-                   Part(columns, kernels.panel_width, column_blocks, task / row_blocks), out);
+  Blocks(images.window.output_pixels(), weights, columns, out).ForEach([&](Range rows, Range some) {
+    NarrowBlock block(weights, rows, is_in_place ? images.data : nullptr);
+    if (!is_in_place) images.CopyWindows(rows, weights.words() * int64_t{sizeof(uint32_t)}, block);
+    block.Multiply(images.grids, some, out);
   });
 }
 
@@ -171,24 +195,41 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
   const int64_t channels = shape.input_channels;
   const int64_t count = window.output_pixels();
   const int64_t pixel_bytes = channels * weights.kernels().element_bytes();
-  const Scratch<std::byte> narrow(count * pixel_bytes);
   const Scratch<ByteGrid> grids(count);
   const bool is_identity = window.is_identity();
-  ParallelFor(
-      count, kCyclesPerInput * static_cast<double>(channels), [&](int64_t begin, int64_t end) {
-        for (int64_t pixel = begin; pixel < end; ++pixel) {
-          int64_t source = pixel;
-          if (!is_identity) {
-            window.ForEachInputLine(pixel / window.width.output, [&](int64_t line, int64_t) {
-              source =
-                  line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
-            });
-          }
-          grids[pixel] = GridOfInput(weights, input + source * channels, channels);
-          RoundValues(weights.kernels(), input + source * channels, channels, grids[pixel],
-                      &narrow[pixel * pixel_bytes]);
-        }
+  const auto round = [&](int64_t pixel, std::byte* to) {
+    int64_t source = pixel;
+    if (!is_identity) {
+      window.ForEachInputLine(pixel / window.width.output, [&](int64_t line, int64_t) {
+        source = line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
       });
+    }
+    grids[pixel] = GridOfInput(weights, input + source * channels, channels);
+    RoundValues(weights.kernels(), input + source * channels, channels, grids[pixel], to);
+  };
+
+  // A block that alone reads its pixels rounds them itself, while the next block's arrive.
+  const Blocks blocks(count, weights, shape.output_channels, out);
+  if (blocks.reads_rows_once()) {
+    return blocks.ForEach([&](Range rows, Range columns) {
+      NarrowBlock block(weights, rows);
+      for (int64_t pixel = rows.begin; pixel < rows.end; ++pixel) {
+        round(pixel, block.row(pixel));
+        std::memset(block.row(pixel) + pixel_bytes, grids[pixel].zero, sizeof(uint32_t));
+      }
+      const int64_t next = is_identity && blocks.has_cached_weights()
+                               ? std::min(rows.size(), count - rows.end)
+                               : 0;
+      block.Multiply({grids.data(), 1}, columns, out,
+                     std::as_bytes(std::span(input + rows.end * channels, next * channels)));
+    });
+  }
+  const Scratch<std::byte> narrow(count * pixel_bytes);
+  ParallelFor(count, kCyclesPerInput * static_cast<double>(channels),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t pixel = begin; pixel < end; ++pixel)
+                  round(pixel, &narrow[pixel * pixel_bytes]);
+              });
   Multiply({{count}, narrow.data(), pixel_bytes, {grids.data(), 1}}, weights, shape.output_channels,
            out);
 }
@@ -224,10 +265,10 @@ void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeig
 
 bool CanConvolveNarrow(const ConvShape& shape) {
   // More bytes than this could overflow a sum.
-  constexpr int64_t kMostDepth = 1 << 15;
+  constexpr int64_t kDeepestSum = 1 << 15;
   const int64_t depth = shape.window.taps() * shape.input_channels;
   return shape.groups == 1 && shape.window.depth.is_identity() && shape.window.depth.input == 1 &&
-         depth > 0 && depth <= kMostDepth && shape.window.input_pixels() > 0;
+         depth > 0 && depth <= kDeepestSum && shape.window.input_pixels() > 0;
 }
 
 bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored) {

@@ -65,11 +65,6 @@ class Finisher {
   template <bool kAreIntegers, class F>
   HWY_INLINE void ToFloats(RowGrids grids, float* out, const F& activate) const {
     ForEachRow<kAreIntegers>(grids, [&](const Row& sums, const Row& scales, int64_t at) HWY_ATTR {
-      // The lines that the next panel will write or add can arrive while it is summed.
-      for (int64_t next = kVectors * kLanes; next < 2 * kVectors * kLanes; next += 16) {
-        __builtin_prefetch(out + at + next, 1, 2);
-        if (residual_ != nullptr) __builtin_prefetch(residual_ + at + next, 0, 2);
-      }
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
         Floats y = hn::MulAdd(sums[v], scales[v], biases_[v]);
@@ -170,18 +165,19 @@ class Finisher {
 };
 
 template <int kVectors>
-void FinishVectors(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
+HWY_FLATTEN void FinishVectors(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
                    const NarrowOutput& out) {
   Finisher<kVectors> finisher(sums, weights, out);
   const Activation activation = out.floats.epilogue.activation;
   if (out.bytes != nullptr) return finisher.ToBytes(grids.grids[0], activation.rounding, out.bytes);
   const Bounds bounds(activation);
-  const auto bound = [&](Floats y) HWY_ATTR { return Clamp(df, y, bounds.low, bounds.high); };
-  if (weights.kernels().type == NarrowType::kInt8) {
-    finisher.template ToFloats<true>(grids, out.floats.data, bound);
-  } else {
-    finisher.template ToFloats<false>(grids, out.floats.data, bound);
-  }
+  const auto finish = [&](const auto& activate) HWY_ATTR {
+    weights.kernels().type == NarrowType::kInt8
+        ? finisher.template ToFloats<true>(grids, out.floats.data, activate)
+        : finisher.template ToFloats<false>(grids, out.floats.data, activate);
+  };
+  if (bounds.low != 0) return finish([](Floats y) HWY_ATTR { return y; });
+  finish([&](Floats y) HWY_ATTR { return Clamp(df, y, bounds.low, bounds.high); });
 }
 
 void Finish(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
@@ -206,7 +202,15 @@ namespace ab::compute {
 
 void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
                  const NarrowOutput& out) {
-  AB_DISPATCH(Finish)(sums, grids, weights, out);
+  if (out.rows_per_bias == 0) return AB_DISPATCH(Finish)(sums, grids, weights, out);
+  for (StripSums part = sums; part.rows.begin < sums.rows.end; part.rows.begin = part.rows.end) {
+    const int64_t index = part.rows.begin / out.rows_per_bias;
+    part.rows.end = std::min(sums.rows.end, (index + 1) * out.rows_per_bias);
+    NarrowOutput own = out;
+    own.floats.epilogue.bias += index * out.floats.stride;
+    AB_DISPATCH(Finish)(part, grids, weights, own);
+    part.data += part.rows.size() * part.stride;
+  }
 }
 
 void FinishActivation(Range rows, Range columns, const NarrowOutput& out) {

@@ -13,6 +13,8 @@ namespace ab::compute {
 struct NarrowOutput {
   Destination floats;
   uint8_t* bytes = nullptr;
+  // If not 0, the bias is a matrix like the output, whose rows each serve so many of the output's.
+  int64_t rows_per_bias = 0;
 };
 
 // The grids of an input. Each serves as many consecutive rows of the result.

@@ -32,6 +32,7 @@ HWY_INLINE Words LoadWords(const uint32_t* from) {
 struct OnePlane {
   static constexpr int kPlanes = 1;
   static HWY_INLINE Words Plane(Words weights, int /*plane*/) { return weights; }
+  static HWY_INLINE Words Total(Words a, Words b) { return hn::Add(a, b); }
 };
 
 struct Shorts : OnePlane {
@@ -160,6 +161,9 @@ void AddOutliers(const NarrowStrip& strip, std::span<const Outlier> outliers, in
 
 #if HWY_TARGET == HWY_AVX3
 struct BFloats : OnePlane {
+  static HWY_INLINE Words Total(Words a, Words b) {
+    return hn::BitCast(di, hn::BitCast(df, a) + hn::BitCast(df, b));
+  }
   static HWY_INLINE void Add(Words& sum, Words a, Words b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   }
@@ -212,7 +216,7 @@ void WidenWords(std::span<uint32_t> words) {
 
 // The sums stay in registers, which takes every index into them to be a constant from the start.
 template <class Way, int kRows, int kVectors, int... kSum>
-HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row, int64_t ahead,
+HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row,
                              std::integer_sequence<int, kSum...> /*all*/) {
   static constexpr int32_t kZeros[kRows] = {};
   const int32_t* initial = strip.initial == nullptr ? kZeros : strip.initial + row;
@@ -222,9 +226,12 @@ HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row, int64_t ahea
   const uint32_t* weights = strip.weights;
   const uint32_t* a[kRows];
   HWY_UNROLL(8)
-  for (int r = 0; r < kRows; ++r) a[r] = Opaque(strip.rows + (row + r) * words);
+  for (int r = 0; r < kRows; ++r) a[r] = Opaque(strip.rows + (row + r) * strip.stride);
+  Upcoming upcoming = *strip.upcoming;
   for (int64_t k = 0; k < words; ++k, weights += kVectors * kLanes) {
-    __builtin_prefetch(weights + ahead, 0, 2);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(upcoming.address), 0, 2);
+    upcoming.address += upcoming.step;
     HWY_UNROLL(2)
     for (int p = 0; p < Way::kPlanes; ++p) {
       const int64_t at = p == 0 ? k : Opaque(k + plane);
@@ -238,19 +245,31 @@ HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row, int64_t ahea
        ...);
     }
   }
+  strip.upcoming->address = upcoming.address;
   int32_t* results = strip.sums + row * kPanelWidth;
-  (hn::StoreU(sums[kSum], di, results + kSum / kVectors * kPanelWidth + kSum % kVectors * kLanes),
-   ...);
+  const auto place = [&](int sum) { return results + sum / kVectors * kPanelWidth + sum % kVectors * kLanes; };
+  if (strip.adds) {
+    (hn::StoreU(Way::Total(sums[kSum], hn::LoadU(di, place(kSum))), di, place(kSum)), ...);
+  } else {
+    (hn::StoreU(sums[kSum], di, place(kSum)), ...);
+  }
 }
 
 template <class Way, int kRows, int kVectors>
 void MultiplyTiles(const NarrowStrip& strip, Range rows) {
-  // Each of the first four tiles fetches a part of the next panel.
-  constexpr int kPart = kVectors * kLanes / 4;
-  const int64_t next = strip.next_weights - strip.weights;
-  for (int64_t row = rows.begin, part = 0; row < rows.end; row += kRows, ++part)
-    MultiplyTile<Way, kRows, kVectors>(strip, row, next + part % 4 * kPart,
+  for (int64_t row = rows.begin; row < rows.end; row += kRows) {
+    for (const float* floats : strip.awaited) {
+      if (floats == nullptr) continue;
+      floats += row * strip.awaited_stride;
+      HWY_UNROLL(8)
+      for (int r = 0; r < kRows; ++r, floats += strip.awaited_stride) {
+        HWY_UNROLL(4)
+        for (int c = 0; c < kVectors * kLanes; c += 16) __builtin_prefetch(floats + c, 0, 3);
+      }
+    }
+    MultiplyTile<Way, kRows, kVectors>(strip, row,
                                        std::make_integer_sequence<int, kRows * kVectors>());
+  }
 }
 
 template <class Way>

@@ -9,22 +9,35 @@
 #include <span>
 #include <string_view>
 #include <vector>
+#include <array>
 
 namespace ab::compute {
 
 enum class NarrowType : uint8_t { kInt8, kBFloat16 };
 
+// Memory to fetch into the cache, a little with each word that a tile multiplies.
+struct Upcoming {
+  uintptr_t address = 0;  // It may run past an object's end.
+  uintptr_t step = 0;
+};
+
 // Some rows times one panel of weights.
 struct NarrowStrip {
   const uint32_t* rows;
   int64_t count;
-  int64_t words;  // Of a row.
-  int64_t plane;  // For rows that were widened, the distance to their odd bytes.
+  int64_t words;   // Of a row.
+  int64_t stride;  // From one row to the next.
+  int64_t plane;   // For rows that were widened, the distance to their odd bytes.
   int64_t columns;
-  const uint32_t* weights;       // For each word of a row, those of all the panel's vectors.
-  const uint32_t* next_weights;  // A panel to fetch into the cache meanwhile.
-  const int32_t* initial;        // What each row's sums begin with. May be null.
-  int32_t* sums;                 // A panel's width for each row.
+  const uint32_t* weights;  // For each word of a row, those of all the panel's vectors.
+  const int32_t* initial;   // What each row's sums begin with. May be null.
+  int32_t* sums;            // A panel's width for each row.
+  Upcoming* upcoming;       // It is moved on.
+  bool adds = false;        // To what `sums` holds.
+  // Floats at the first row and column, which the sums will go to or be added to. Their lines are
+  // fetched meanwhile. Either may be null.
+  std::array<const float*, 2> awaited{};
+  int64_t awaited_stride = 0;
 };
 
 // A word that was taken out of a row, as two pairs of 16-bit numbers.

@@ -7,9 +7,26 @@
 
 namespace ab::compute {
 
+namespace {
+
+// A long panel is multiplied in slices, each of which is fetched during the one before.
+int64_t WordsOfSlice(const NarrowWeights& weights) {
+  constexpr int64_t kMostWords = 8 << 10;
+  const int64_t words = weights.words();
+  return CeilDiv(words, CeilDiv(words * weights.kernels().panel_width, kMostWords));
+}
+
+}  // namespace
+
+Upcoming SpreadOver(std::span<const std::byte> memory, int64_t rows, int64_t words) {
+  const auto step = CeilDiv(std::ssize(memory), CeilDiv(rows, kTileRows) * words);
+  return {reinterpret_cast<uintptr_t>(memory.data()), std::min<uintptr_t>(step, kAlignment)};
+}
+
 NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows, const std::byte* all_rows)
     : weights_(weights),
       rows_(rows),
+      slice_words_(WordsOfSlice(weights)),
       size_(rows.size() * weights.words()),
       words_(all_rows ? 0
                       : size_ * (weights.kernels().wide ? 2 : 1) + kSlackBytes / sizeof(uint32_t)),
@@ -91,7 +108,42 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
   return {kernels.pairs->multiply_centred, initial.data(), *outliers, true};
 }
 
-void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out) {
+void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcoming& upcoming,
+                                bool fetches_weights, const NarrowOutput& out,
+                                int32_t* sums) const {
+  const NarrowKernels& kernels = weights_.kernels();
+  const int64_t words = weights_.words();
+  const int64_t width = RoundUp(panel.size(), kernels.lanes);
+  const int64_t slice = slice_words_;
+  NarrowStrip strip{nullptr, rows.size(), 0, words, size_, panel.size(), nullptr,
+                    form.initial ? form.initial + rows.begin : nullptr, sums, &upcoming};
+  for (int64_t word = 0; word < words; word += slice) {
+    strip.rows = first_ + rows.begin * words + word;
+    strip.words = std::min(slice, words - word);
+    strip.weights = weights_.panel(panel.begin) + word * width;
+    // What follows the last panel is most likely the next layer's first.
+    if (fetches_weights) {
+      const size_t size = strip.words * width;
+      upcoming = SpreadOver(std::as_bytes(std::span(strip.weights, size)), rows_.size(), strip.words);
+      upcoming.address += size * sizeof(uint32_t);
+    }
+    if (out.bytes == nullptr && word + slice >= words) {
+      const Destination at = out.floats.At(rows_.begin + rows.begin, panel.begin);
+      strip.awaited = {at.data, at.epilogue.residual == at.data ? nullptr : at.epilogue.residual};
+      strip.awaited_stride = at.stride;
+    }
+    form.multiply(strip);
+    strip.initial = nullptr;
+    strip.adds = true;
+  }
+  const auto first = std::ranges::lower_bound(form.outliers, rows.begin, {}, &Outlier::row);
+  const auto end = std::ranges::lower_bound(form.outliers, rows.end, {}, &Outlier::row);
+  strip.weights = weights_.panel(panel.begin);
+  if (first != end) kernels.pairs->add_outliers(strip, {first, end}, static_cast<int>(rows.begin));
+}
+
+void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out,
+                           std::span<const std::byte> upcoming) {
   constexpr int64_t kStripVectors = 200;    // Of sums.
   constexpr int64_t kWordsPerOutlier = 18;  // With fewer, widening is faster.
   const NarrowKernels& kernels = weights_.kernels();
@@ -100,38 +152,23 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
   const Scratch<Outlier> room(kernels.pairs ? size_ / kWordsPerOutlier : 0);
   const Scratch<int32_t> initial(rows_.size());
   const Form form = Prepare(grids, room.span(), initial.span());
-  const std::span<const Outlier> outliers = form.outliers;
 
-  const int64_t strip_rows =
-      RoundUp(CeilDiv(rows_.size(),
-                      CeilDiv(rows_.size() * width, kStripVectors * std::max(kernels.lanes, 8))),
-              kTileRows);
+  const int64_t strips =
+      words > slice_words_
+          ? 1
+          : CeilDiv(rows_.size() * width, kStripVectors * std::max(kernels.lanes, 8));
+  const int64_t strip_rows = RoundUp(CeilDiv(rows_.size(), strips), kTileRows);
   const Scratch<int32_t> sums(strip_rows * width + kAlignment);
+  Upcoming next = SpreadOver(upcoming, rows_.size(), words * CeilDiv(columns.size(), width));
   for (int64_t column = columns.begin; column < columns.end; column += width) {
     const Range panel{column, std::min(columns.end, column + width)};
-    auto outlier = outliers.begin();
     for (int64_t first = 0; first < rows_.size(); first += strip_rows) {
-      const int64_t count = std::min(strip_rows, rows_.size() - first);
-      const bool fetches = first == 0 && panel.end < columns.end;
-      const NarrowStrip strip{first_ + first * words,
-                              count,
-                              words,
-                              size_,
-                              panel.size(),
-                              weights_.panel(column),
-                              weights_.panel(fetches ? panel.end : column),
-                              form.initial ? form.initial + first : nullptr,
-                              sums.data()};
-      const int64_t row = rows_.begin + first;
-      PrefetchOutput({row, row + count}, column, out);
-      form.multiply(strip);
-      const auto begin = outlier;
-      while (outlier != outliers.end() && outlier->row < first + count) ++outlier;
-      if (outlier != begin)
-        kernels.pairs->add_outliers(strip, {begin, outlier}, static_cast<int>(first));
-      FinishStrip(
-          {sums.data(), width, {row, row + count}, panel, form.is_centred, kernels.lowers_rows_by},
-          grids, weights_, out);
+      const Range rows{first, std::min(rows_.size(), first + strip_rows)};
+      const Range outputs{rows_.begin + rows.begin, rows_.begin + rows.end};
+      PrefetchOutput(outputs, column, out);
+      MultiplyStrip(form, rows, panel, next, upcoming.empty() && first == 0, out, sums.data());
+      FinishStrip({sums.data(), width, outputs, panel, form.is_centred, kernels.lowers_rows_by},
+                  grids, weights_, out);
     }
   }
   FinishActivation(rows_, columns, out);

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <optional>
+
 #include "compute/narrow/finish.h"
 
 namespace ab::compute {
+
+// At the pace that has all of it, or else a line for each word, by the end of so many rows.
+Upcoming SpreadOver(std::span<const std::byte> memory, int64_t rows, int64_t words);
 
 // Room for some rows of the left operand, which the caller fills once.
 class NarrowBlock {
@@ -22,8 +26,10 @@ class NarrowBlock {
     return reinterpret_cast<std::byte*>(words_.data() + (index - rows_.begin) * weights_.words());
   }
 
-  // The columns begin at a panel. This uses the rows up.
-  void Multiply(RowGrids grids, Range columns, const NarrowOutput& out);
+  // The columns begin at a panel. This uses the rows up. Meanwhile it fetches `upcoming`, or
+  // without that the weights that come next.
+  void Multiply(RowGrids grids, Range columns, const NarrowOutput& out,
+                std::span<const std::byte> upcoming = {});
 
  private:
   // What the rows were made into.
@@ -44,9 +50,13 @@ class NarrowBlock {
   std::optional<std::span<const Outlier>> TakeOutliers(RowGrids grids, bool is_centred,
                                                        std::span<Outlier> room) const;
   Form Prepare(RowGrids grids, std::span<Outlier> room, std::span<int32_t> initial) const;
+  // These rows count from the block's first.
+  void MultiplyStrip(const Form& form, Range rows, Range panel, Upcoming& upcoming,
+                     bool fetches_weights, const NarrowOutput& out, int32_t* sums) const;
 
   const NarrowWeights& weights_;
   Range rows_;
+  int64_t slice_words_;
   int64_t size_;  // In words.
   Scratch<uint32_t> words_;
   const uint32_t* first_;

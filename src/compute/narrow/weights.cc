@@ -140,6 +140,24 @@ int32_t NarrowWeights::steps(int64_t row, int64_t column) const {
   return static_cast<int8_t>(word >> row % 4 * 8) + offset_;
 }
 
+void NarrowWeights::ReadRow(int64_t row, int64_t column, std::span<float> values) const {
+  const int shift = 24 - static_cast<int>(row % 4) * 8;
+  const int32_t offset = offset_;
+  while (!values.empty()) {
+    const int64_t first = column & -kernels_.panel_width;
+    const int64_t width = std::min<int64_t>(kernels_.panel_width, columns_ - first);
+    const int64_t count = std::min(first + width - column, std::ssize(values));
+    const uint32_t* words = panel(first) + row / 4 * width + column - first;
+    const float* scale = scales(column);
+    for (int64_t c = 0; c < count; ++c) {
+      const int32_t steps = (static_cast<int32_t>(words[c] << shift) >> 24) + offset;
+      values[c] = static_cast<float>(steps) * scale[c];
+    }
+    values = values.subspan(count);
+    column += count;
+  }
+}
+
 bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
   const Extremes extremes(weights);
   if (std::ranges::any_of(extremes.poison, [](float x) { return std::isnan(x); })) return false;

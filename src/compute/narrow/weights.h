@@ -31,6 +31,8 @@ class NarrowWeights {
   // No column's positive steps add up to more, nor its negative ones to less.
   int64_t greatest_sum() const { return greatest_sum_; }
   int32_t steps(int64_t row, int64_t column) const;
+  // For int8: what the steps of a row stand for, from a column on.
+  void ReadRow(int64_t row, int64_t column, std::span<float> values) const;
 
   // From a column that begins a panel.
   uint32_t* panel(int64_t column) const {

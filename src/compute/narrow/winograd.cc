@@ -10,6 +10,7 @@
 #include "base/threads.h"
 #include "compute/conv/winograd_transforms.h"
 #include "compute/gemm/gemm_kernel.h"
+#include "compute/narrow/product.h"
 #include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -130,9 +131,10 @@ class TileBand {
       for (int point = 0; point < kSide * kSide; ++point) {
         const int64_t size = words * RoundUp(panel.size(), weights.kernels().lanes);
         const uint32_t* steps = filter + column * words * kSide * kSide + point * size;
-        weights.kernels().wide->multiply_shorts({&points_[point * point_stride_], tiles_, words, 0,
-                                                 panel.size(), steps, steps + size, nullptr,
-                                                 &products[point * stride]});
+        Upcoming next = SpreadOver(std::as_bytes(std::span(steps + size, size)), tiles_, words);
+        weights.kernels().wide->multiply_shorts({&points_[point * point_stride_], tiles_, words,
+                                                 words, 0, panel.size(), steps, nullptr,
+                                                 &products[point * stride], &next});
       }
       for (int64_t c = 0; c < panel.size(); c += kLanes)
         TransformOutput(&products[c], stride, width, &sums[c]);

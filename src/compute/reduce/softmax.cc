@@ -28,29 +28,37 @@ struct QuickMaxFold {
 };
 
 // The sum of exp(in[i] - peak). With kKeepsTerms, the terms go to `out`.
-template <bool kKeepsTerms>
+template <bool kKeepsTerms, bool kIsRough = false>
 HWY_INLINE float SumOfExps(const float* in, float peak, float* out, int64_t count) {
   // Subtotals of this many terms keep the sum over a large vocabulary accurate.
   constexpr int64_t kChunk = 128 * kLanes;
   const D d;
   const V shift = hn::Set(d, peak);
+  const auto term_of = [&](V x) HWY_ATTR {
+    return kIsRough ? RoughExpOfNegative(d, x - shift) : ExpOfNegative(d, x - shift);
+  };
   const int64_t whole = count / kLanes * kLanes;
   V total = hn::Zero(d);
   for (int64_t i = 0; i < whole;) {
     V subtotal = hn::Zero(d);
     for (const int64_t end = std::min(whole, i + kChunk); i < end; i += kLanes) {
-      const V term = ExpOfNegative(d, hn::LoadU(d, in + i) - shift);
+      const V term = term_of(hn::LoadU(d, in + i));
       if constexpr (kKeepsTerms) hn::StoreU(term, d, out + i);
       subtotal += term;
     }
     total += subtotal;
   }
   if (const int64_t rest = count - whole; rest > 0) {
-    const V term = ExpOfNegative(d, LoadFirst(d, in + whole, rest) - shift);
+    const V term = term_of(LoadFirst(d, in + whole, rest));
     if constexpr (kKeepsTerms) StoreFirst(term, d, out + whole, rest);
     total += hn::IfThenElseZero(hn::FirstN(d, rest), term);
   }
   return SumFold::OfLanes(d, total);
+}
+
+template <bool kIsRough>
+float TermsOfRow(float* row, int64_t count) {
+  return 1 / SumOfExps<true, kIsRough>(row, FoldRun<QuickMaxFold>(D(), row, count), row, count);
 }
 
 // For rows that fit in a vector, which then never leave it.
@@ -111,6 +119,12 @@ void Softmax(const float* in, float* out, int64_t rows, int64_t columns) {
 
 void LogSoftmax(const float* in, float* out, int64_t rows, int64_t columns) {
   AB_DISPATCH(SoftmaxRows<true>)(in, out, rows, columns);
+}
+
+float SoftmaxTerms(float* row, int64_t count) { return AB_DISPATCH(TermsOfRow<false>)(row, count); }
+
+float RoughSoftmaxTerms(float* row, int64_t count) {
+  return AB_DISPATCH(TermsOfRow<true>)(row, count);
 }
 
 }  // namespace ab::compute

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numbers>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -17,12 +19,68 @@
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 
+#if HWY_TARGET == HWY_AVX3
+namespace {
+
+// The normal distribution's tail beyond `a`, as a polynomial around each multiple of a quarter.
+// That has the error of Gelu, and takes half of its time.
+class NormalTail {
+ public:
+  static constexpr float kEnd = 7.75F;  // From here on it is zero.
+
+  NormalTail() {
+    for (int i = 0; i < kPieces - 1; ++i) {
+      // Taylor's series, whose fifth power is shared out among the odd ones below it.
+      const double a = i / 4.0;
+      const double density = std::exp(-a * a / 2) / std::sqrt(2 * std::numbers::pi);
+      const double fifth = -density * (a * a * (a * a - 6) + 3) / 120;
+      const double terms[] = {std::erfc(a / std::numbers::sqrt2) / 2,
+                              -density - fifth * 5 / 16 / (64 * 64), density * a / 2,
+                              -density * (a * a - 1) / 6 + fifth * 20 / 16 / 64,
+                              density * a * (a * a - 3) / 24};
+      for (int power = 0; power < kTerms; ++power)
+        terms_[power][i] = static_cast<float>(terms[power]);
+    }
+  }
+
+  HWY_INLINE hn::Vec512<float> operator()(hn::Vec512<float> a) const {
+    const hn::Vec512<float> piece = a + hn::Set(hn::Full512<float>(), 0x1p21F);
+    const hn::Vec512<float> rest{_mm512_reduce_ps(a.raw, 2 << 4)};
+    auto sum = LookUp32(terms_[kTerms - 1], piece);
+    HWY_UNROLL(4)
+    for (int power = kTerms - 2; power >= 0; --power)
+      sum = hn::MulAdd(sum, rest, LookUp32(terms_[power], piece));
+    return sum;
+  }
+
+ private:
+  static constexpr int kPieces = 32;
+  static constexpr int kTerms = 5;
+
+  alignas(64) float terms_[kTerms][kPieces] = {};
+};
+
+void GeluByTable(const float* in, float* out, int64_t count) {
+  static const NormalTail tail;
+  const hn::Full512<float> d;
+  Transform(d, in, out, count, [&](auto x) HWY_ATTR {
+    const auto a = AtMost(hn::Abs(x), hn::Set(d, NormalTail::kEnd));
+    return hn::NegMulAdd(a, tail(a), AtLeast(x, hn::Zero(d)));
+  });
+}
+
+}  // namespace
+#endif
+
 void ActivateArray(Activation activation, const float* in, float* out, int64_t count) {
   const hn::ScalableTag<float> d;
   if (activation.kind == Activation::Kind::kRound) {
     return Transform(d, in, out, count,
                      [&](auto x) HWY_ATTR { return Rounded(d, x, activation.rounding); });
   }
+#if HWY_TARGET == HWY_AVX3
+  if (activation.kind == Activation::Kind::kGelu) return GeluByTable(in, out, count);
+#endif
   const auto alpha = hn::Set(d, activation.alpha);
   WithKind(activation.kind, [&]<Activation::Kind kKind>() HWY_ATTR {
     Transform(d, in, out, count, [&](auto x) HWY_ATTR { return ActivateAs<kKind>(d, x, alpha); });

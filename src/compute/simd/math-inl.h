@@ -15,8 +15,10 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "compute/simd/activation.h"
 
@@ -93,6 +95,14 @@ HWY_INLINE V Polynomial(D d, [[maybe_unused]] V x, float first, Rest... rest) {
   }
 }
 
+#if HWY_TARGET == HWY_AVX3
+// By the low five bits of each lane.
+HWY_INLINE hn::Vec512<float> LookUp32(const float* table, hn::Vec512<float> index) {
+  return {_mm512_permutex2var_ps(_mm512_loadu_ps(table), _mm512_castps_si512(index.raw),
+                                 _mm512_loadu_ps(table + 16))};
+}
+#endif
+
 // ln 2 in two parts. The first is short enough for its product with any exponent to be exact.
 inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = -2.12194440e-4F;
@@ -120,11 +130,51 @@ HWY_INLINE ExpParts<V> SplitExp(D d, V x) {
   return {hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(bits, biased))), hn::MulAdd(tail, r * r, r)};
 }
 
+// exp(x) + term, for x up to 89. Without kAdds, there is no term.
+template <bool kAdds, class D, class V>
+HWY_INLINE V ExpPlus(D d, V x, [[maybe_unused]] V term) {
+#if HWY_TARGET == HWY_AVX3
+  // A table of 32 powers fits two registers, and leaves a much shorter polynomial.
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    alignas(64) static constexpr auto kPowers = [] {
+      std::array<float, 32> powers{};
+      double power = 1;
+      for (float& each : powers) each = static_cast<float>(std::exchange(power, power * 1.0218971486541166));
+      return powers;
+    }();
+    x = AtLeast(x, hn::Set(d, -105.0F));
+    const V rounder = hn::Set(d, 0x1.8p18F);  // It leaves five bits for a fraction.
+    const V biased = hn::MulAdd(x, hn::Set(d, 1.44269504F), rounder);
+    const V n = biased - rounder;
+    const V r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+    const V power{_mm512_scalef_ps(LookUp32(kPowers.data(), biased).raw, n.raw)};
+    const V rest = Polynomial(d, r, 1.0F, 1.0000147F, 0.5F);
+    return kAdds ? hn::MulAdd(power, rest, term) : power * rest;
+  }
+#endif
+  const auto [power, fraction] = SplitExp(d, AtLeast(x, hn::Set(d, -88.0F)));
+  return kAdds ? hn::MulAdd(power, fraction + hn::Set(d, 1.0F), term)
+               : hn::MulAdd(power, fraction, power);
+}
+
 // Exp for x <= 0, which is cheaper.
 template <class D, class V>
 HWY_INLINE V ExpOfNegative(D d, V x) {
-  const auto [power, fraction] = SplitExp(d, AtLeast(x, hn::Set(d, -88.0F)));
-  return hn::MulAdd(power, fraction, power);
+  return ExpPlus<false>(d, x, x);
+}
+
+// The same with a relative error below 1e-4, for results that are rounded to a narrow type.
+template <class D, class V>
+HWY_INLINE V RoughExpOfNegative(D d, V x) {
+  // 2^f on |f| <= 1/2.
+  const auto of_fraction = [d](V f) HWY_ATTR {
+    return Polynomial(d, f, 0.99992807F, 0.69326099F, 0.24261112F, 0.055171624F);
+  };
+  const V bits = AtLeast(x * hn::Set(d, 1.44269504F), hn::Set(d, -127.0F));
+  const V rounder = hn::Set(d, 0x1.8p23F + 127);
+  const V biased = bits + rounder;
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), biased));
+  return of_fraction(bits - (biased - rounder)) * hn::BitCast(d, power);
 }
 
 // Results below 4e-38 may be zero.
@@ -187,12 +237,10 @@ HWY_INLINE V Tanh(D d, V x) {
   return hn::CopySign(e / (e + hn::Set(d, 2.0F)), x);
 }
 
-// 1 + exp(-x), or infinity from 2e38 on.
+// 1 + exp(-x), which may be infinite from 2e38 on.
 template <class D, class V>
 HWY_INLINE V SigmoidDenominator(D d, V x) {
-  const V one = hn::Set(d, 1.0F);
-  const auto [power, fraction] = SplitExp(d, Clamp(d, hn::Neg(x), -88.0F, 89.0F));
-  return hn::MulAdd(power, fraction + one, one);
+  return ExpPlus<true>(d, AtMost(hn::Neg(x), hn::Set(d, 89.0F)), hn::Set(d, 1.0F));
 }
 
 template <class D, class V>

@@ -49,7 +49,18 @@ const Op kDepthwiseConv2dNative =
                   b.Kin("DepthwiseConv2dNativeBackpropFilter", {b.x(), b.x(1).shape(), b.dy()})};
         });
 
-const Op kFusedConv2D = Forward(DefineFused("_Conv2D", kFusedAttrs), kGrouped);
+// Adding to a large residual where it lies moves half as much memory.
+int ResidualToOverwrite(const Site& site) {
+  const Shape& filter = site.shape(1);
+  return site.attrs().GetInt("Nresidual") == 1 && site.dtype(0) == DType::kFloat &&
+                 site.constant(1) != nullptr && filter.num_elements(0, 2) == 1 &&
+                 filter[2] == site.shape(0)[3] && filter[2] <= compute::kMostDepth
+             ? site.num_inputs() - 1
+             : -1;
+}
+
+const Op kFusedConv2D =
+    Forward(DefineFused("_Conv2D", kFusedAttrs), kGrouped).MayOverwrite(ResidualToOverwrite);
 const Op kFusedDepthwiseConv2D = Forward(DefineFused("_DepthwiseConv2D", kFusedAttrs), kDepthwise);
 
 void BackpropInputShape(Inference& c) {

@@ -39,6 +39,13 @@ std::shared_ptr<const compute::PackedFilter> PackIfConstant(const ConvShape& sha
 
 }  // namespace
 
+std::optional<Convolution> FusedConvolution(const OpInstance& instance) {
+  const bool is_depthwise = instance.op->name() == "_DepthwiseConv2D";
+  if (!is_depthwise && instance.op->name() != "_Conv2D") return std::nullopt;
+  return Convolution({instance.attrs, 2},
+                     is_depthwise ? FilterKind::kDepthwise : FilterKind::kGrouped);
+}
+
 PreparedConvolution::PreparedConvolution(const Site& site, const ConvShape& shape, int shift)
     : shape_(shape),
       packed_(PackIfConstant(shape, site.constant(1))),
@@ -93,7 +100,7 @@ Kernel Convolution::PrepareForward(const Site& site) const {
       return [prepared = PreparedConvolution(site, shape), layout = layout()](Call& call) {
         const compute::ConvStage s = prepared.Bind(call);
         WithChannelsLast(layout, call.input(0), call.output(0), [&](const Tensor& in, Tensor& out) {
-          compute::Convolve(s.shape, in.data<T>(), s.filter, out.data<T>(), s.epilogue);
+          s.Make(in.data<T>(), out.data<T>());
         });
       };
     } else {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "compute/conv/convolution_chain.h"
+#include "compute/chain/stages.h"
 #include "framework/fused_epilogue.h"
 #include "framework/op.h"
 #include "ops/conv/geometry.h"
@@ -39,6 +40,9 @@ class Convolution {
   WindowAttrs window_;
   FilterKind kind_;
 };
+
+// That of a _Conv2D or a _DepthwiseConv2D. Null for any other op.
+std::optional<Convolution> FusedConvolution(const OpInstance& instance);
 
 // A float convolution, with its filter packed if that is constant.
 class PreparedConvolution {

@@ -64,6 +64,11 @@ class WindowAttrs {
   Dims after_;
 };
 
+// That of an op which takes each pixel of [batch, height, width, channels] alone.
+inline compute::Window IdentityWindow(const Shape& image) {
+  return {.batch = image[0], .height = {image[1], image[1]}, .width = {image[2], image[2]}};
+}
+
 // The kernels of src/compute want the channels last. These two rearrange an image of any dtype.
 Tensor ToChannelsLast(const Tensor& image);
 void ToChannelsFirst(const Tensor& channels_last, Tensor& image);

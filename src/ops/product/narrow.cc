@@ -9,6 +9,7 @@
 #include "framework/precision.h"
 #include "framework/prepared.h"
 #include "ops/quantize/bytes.h"
+#include "compute/narrow/residues.h"
 
 namespace ab {
 namespace {
@@ -49,6 +50,15 @@ std::shared_ptr<const NarrowWeights> PackNarrow(const Tensor& constant, const Co
   const auto weights =
       std::make_shared<const NarrowWeights>(kernels, PackConstant(constant, recipe, pack, nullptr));
   return weights->fit() == Fit::kNone ? nullptr : weights;
+}
+
+std::optional<compute::PackedBlock> ResiduesOf(const Tensor& filter, const ConvShape& shape,
+                                               const NarrowWeights& weights) {
+  if (!ResiduesPay(shape, weights)) return std::nullopt;
+  const auto pack = [&] {
+    return PackResidues(shape, static_cast<const float*>(filter.address()), weights);
+  };
+  return PackConstant(filter, "residues", pack, nullptr);
 }
 
 using ByteConvolution = std::function<void(compute::Bytes, const NarrowOutput&)>;
@@ -146,9 +156,13 @@ Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transpose
   const auto weights = PackNarrow(*constant, shape, is_transposed, *kernels,
                                   may_round ? Fit::kRounded : Fit::kExact);
   if (!weights) return nullptr;
-  return [shape, weights, epilogue = FusedEpilogue(site)](Call& call) {
-    ConvolveNarrow(shape, call.input(0).data<float>(), *weights,
-                   {{call.output(0).data<float>(), shape.output_channels, epilogue.Of(call)}});
+  return [shape, weights, residues = ResiduesOf(*constant, shape, *weights),
+          epilogue = FusedEpilogue(site)](Call& call) {
+    const float* input = call.input(0).data<float>();
+    const compute::Destination out{call.output(0).data<float>(), shape.output_channels,
+                                   epilogue.Of(call)};
+    if (residues) return ConvolveWithResidues(shape, input, *weights, *residues, out);
+    ConvolveNarrow(shape, input, *weights, {out});
   };
 }
 

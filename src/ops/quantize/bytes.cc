@@ -31,6 +31,7 @@ const Op kAddBytes =
     Define("_AddBytes(input: uint8, other: uint8) -> (output: uint8) where " + kInputGrid +
            "; other_scale: float; other_zero: int; rounding: list(float)")
         .Shape([](Inference& c) { c.SetShape(0, Merge(c.partial_shape(0), c.partial_shape(1))); })
+        .MayOverwrite([](const Site&) { return 0; })
         .Prepare([](const Site& site) -> Kernel {
           return [a = InputGridOf(site.attrs()), b = InputGridOf(site.attrs(), "other"),
                   rounding = RoundingOf(site.attrs())](Call& call) {
