@@ -96,7 +96,7 @@ def wide(setting: Setting) -> str:
         for threads, column in ratios.items():
             commands = setting.sessions(setting.job(model), threads)
             commands |= setting.peers(model, 1, threads, ["OpenVINO"])
-            row = Row(model, 1, threads, race(commands, setting.rounds))
+            row = Row(model, 1, threads, race(commands, 3 * setting.rounds, turn=0.06))
             cells += [duration(row.seconds[OURS]), ratio(row.over_best)]
             if model.name != "gru":
                 column.append(row.over_best)

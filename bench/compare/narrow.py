@@ -55,7 +55,7 @@ def precision(setting: Setting) -> str:
                 commands["peer"] = from_python(
                     setting, THEIR_BFLOAT16, theirs, model.input(1), threads, {}
                 )
-            s = race(commands, setting.rounds, turn=0.25)
+            s = race(commands, 3 * setting.rounds, turn=0.1)
             cells = [duration(s["f32"]), duration(s["int8"]), ratio(s["f32"] / s["int8"])]
             if has_bfloat16:
                 cells += [duration(s["bf16"]), duration(s["peer"]), ratio(s["peer"] / s["bf16"])]
@@ -77,7 +77,7 @@ def quantized(setting: Setting) -> str:
                     name: from_python(setting, name, path, model.input(1), threads, {})
                     for name in runtimes
                 }
-                ours, *theirs = race(commands, setting.rounds).values()
+                ours, *theirs = race(commands, 3 * setting.rounds, turn=0.06).values()
                 ratios.append(min(theirs) / ours)
                 rows.append(
                     [f"`{path.stem}`", threads, *map(duration, (ours, *theirs)), ratio(ratios[-1])]

@@ -107,4 +107,12 @@ def race(commands: Mapping[str, Command], rounds: int, turn: float = 0.12) -> di
             worker.answer()
         check_outputs(commands)
         samples = [{name: w.measure(turn) for name, w in workers.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in workers}
+    # Machines switch between speeds. Plain medians could be from rounds at different ones.
+    levels = [statistics.geometric_mean(sample.values()) for sample in samples]
+    return {
+        name: statistics.median(levels)
+        * statistics.median(
+            sample[name] / level for sample, level in zip(samples, levels, strict=True)
+        )
+        for name in workers
+    }

@@ -254,11 +254,10 @@ void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,
   const int64_t most_rows = b.packed ? kMostRows : kMostRowsWhenPacking;
   if (threads == 1 && rows <= most_rows) return block({0, rows}, {0, columns});
 
-  // Threads divide the larger operand, so that each fetches only its part of it.
   const int64_t width = ActiveGemmKernels().panel_width;
   const int64_t panels = CeilDiv(columns, width);
   const int64_t most_row_parts = std::max<int64_t>(1, rows / kFewestRows);
-  const bool by_rows = rows > columns;
+  const bool by_rows = b.packed && threads > 1 ? SharesRows(rows, columns, threads) : rows > columns;
   int64_t row_parts = CeilDiv(rows, most_rows);
   int64_t column_parts = 1;
   if (threads > 1 && by_rows) {

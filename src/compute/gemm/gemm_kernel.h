@@ -64,6 +64,13 @@ const GemmKernels& ActiveGemmKernels();
 int64_t PackedSize(int64_t rows, int64_t columns);
 void PackRows(const Matrix<float>& values, int64_t first_row, int64_t all_rows, float* packed);
 
+// Whether threads should divide the rows of a product with packed weights, and not its columns.
+// Each then fetches only its part of the larger operand. But with enough rows to hide the weights'
+// arrival, it is worth more that a core keeps the same rows from layer to layer.
+inline bool SharesRows(int64_t rows, int64_t columns, int threads) {
+  return rows > columns || rows >= int64_t{8} * kTileRows * threads;
+}
+
 // Cuts the product of `rows` rows with b into blocks and shares them among the threads.
 // Each block stands for the same part of `products` products of that size.
 void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,

@@ -135,8 +135,7 @@ class Blocks {
         has_cached_weights_
             ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
             : std::clamp(most_bytes / row_bytes, kFewRows + 2, kMostRows);
-    // Threads share out the larger operand, so that each reads only its part of it.
-    across_ = columns > rows ? std::min<int64_t>(CeilDiv(columns, panel_width_), threads_) : 1;
+    across_ = SharesRows(rows, columns, threads_) ? 1 : std::min<int64_t>(CeilDiv(columns, panel_width_), threads_);
     down_ = std::min(CeilDiv(rows, kTileRows),
                      RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads_, across_)));
   }
