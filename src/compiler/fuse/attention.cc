@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/fuse/contraction.h"
@@ -258,6 +259,37 @@ ValueId EmitZeroing(Rewriter& rewriter, ValueId result, ValueId condition, const
                        name);
 }
 
+// Hugging Face joins the batch and the heads into one axis, which hides the transposes around the
+// attention. This undoes that, for operands and a result that have the joined axis first.
+void SplitHeads(const Rewriter& rewriter, Scores& scores, Operand& value, Permutation& output,
+                const Step*& last) {
+  const Step* split = rewriter.OnlyReader(last->outputs[0]);
+  if (scores.shape.rank() != 3 || output[0] != 0 || scores.gate != kNoValue ||
+      !ReshapesLeadingAxes(rewriter, split) || rewriter.shape(split->outputs[0]).rank() != 4)
+    return;
+  const Shape heads = rewriter.shape(split->outputs[0]).Slice(0, 2);
+  const std::array operands = {&scores.query, &scores.key, &value};
+  const auto was_joined = [&](const Operand* operand) {
+    const Step* join = rewriter.Producer(operand->value);
+    return operand->order[0] == 0 && ReshapesLeadingAxes(rewriter, join) &&
+           rewriter.shape(join->inputs[0]) ==
+               Concat(heads, rewriter.shape(operand->value).Slice(1, 3));
+  };
+  const Shape shape = Concat(heads, scores.shape.Slice(1, 3));
+  const auto fits = [&](const FramedValue& term) { return CanReframe(rewriter, term, shape); };
+  if (!std::ranges::all_of(operands, was_joined) || !std::ranges::all_of(scores.terms, fits) ||
+      !fits(scores.condition))
+    return;
+  const auto widened = [](const Permutation& order) {
+    return Permutation{0, 1, order[1] + 1, order[2] + 1};
+  };
+  for (Operand* operand : operands)
+    *operand = {rewriter.Producer(operand->value)->inputs[0], widened(operand->order)};
+  output = widened(output);
+  scores.shape = shape;
+  last = split;
+}
+
 void FuseAround(Rewriter& rewriter, const Step& softmax) {
   std::optional<Scores> scores = ScoresOf(rewriter, softmax.inputs[0]);
   const auto fits = [&](const FramedValue& term) {
@@ -287,6 +319,7 @@ void FuseAround(Rewriter& rewriter, const Step& softmax) {
   Permutation output = Between(heads + mix->left_axes[heads.size()] + width, mix->output_axes);
   if (value.order.empty() || output.empty() || mix->output_axes.back() != width) return;
 
+  SplitHeads(rewriter, *scores, value, output, last);
   const Step* next = rewriter.OnlyReader(last->outputs[0]);
   if (const Permutation after = TransposeOf(rewriter, next);
       !after.empty() && after.back() == output.back()) {

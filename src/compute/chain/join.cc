@@ -21,20 +21,26 @@ void JoinPixels(const float* from, int64_t pixels, int64_t channels, const Desti
   const D d;
   const int64_t lanes = hn::Lanes(d);
   const Bounds bounds(out.epilogue.activation);
-  const float* const scale = out.epilogue.scale;
-  const float* const bias = out.epilogue.bias;
   const int64_t stride = out.stride;
   // Each part's line is too short a stream for the processor to follow, so the next is asked for.
   const int64_t ahead = pixels * channels;
-  float* to = out.data;
-  for (int64_t x = 0; x < pixels; ++x, from += channels, to += stride) {
+  const auto load_or = [&](const float* values, int64_t c, float otherwise) HWY_ATTR {
+    return values == nullptr ? hn::Set(d, otherwise) : hn::LoadU(d, values + c);
+  };
+  constexpr int64_t kRun = 16;
+  for (int64_t first = 0; first < pixels; first += kRun) {
+    const int64_t count = std::min(kRun, pixels - first);
     for (int64_t next = 0; next < channels; next += lanes) {
       const int64_t c = std::min(next, channels - lanes);  // The last vector may overlap.
-      __builtin_prefetch(from + c + ahead, 0, 2);
-      auto y = hn::LoadU(d, from + c);
-      if (scale != nullptr) y *= hn::LoadU(d, scale + c);
-      if (bias != nullptr) y += hn::LoadU(d, bias + c);
-      hn::StoreU(Clamp(d, y, bounds.low, bounds.high), d, to + c);
+      const auto scale = load_or(out.epilogue.scale, c, 1);
+      const auto bias = load_or(out.epilogue.bias, c, 0);
+      const float* in = from + first * channels + c;
+      float* to = out.data + first * stride + c;
+      for (int64_t x = 0; x < count; ++x, in += channels, to += stride) {
+        __builtin_prefetch(in + ahead, 0, 2);
+        const auto y = hn::MulAdd(hn::LoadU(d, in), scale, bias);
+        hn::StoreU(Clamp(d, y, bounds.low, bounds.high), d, to);
+      }
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/threads.h"
+#include "compute/conv/colour.h"
 #include "compute/conv/depthwise.h"
 #include "compute/conv/winograd.h"
 #include "compute/gemm/gemm_kernel.h"
@@ -120,6 +121,17 @@ void ConvolveByGemm(const ConvShape& shape, const float* input, const Filter& fi
   if (shape.window.is_identity() && shape.groups == 1) {
     return Gemm({input, pixels, shape.input_channels}, weights(0), out);
   }
+  if (filter.packed != nullptr && SuitsColourKernel(shape)) {
+    const WindowAxis& across = shape.window.width;
+    const Matrix<float> panel = weights(0).matrix;
+    return ParallelFor(shape.window.output_lines(),
+                       GemmCycles(across.output, panel.rows, panel.columns),
+                       [&](int64_t begin, int64_t end) {
+                         ConvolveColourLines(shape, {input, across.input * shape.input_channels},
+                                             panel.data, {begin, end},
+                                             out.At(begin * across.output, 0));
+                       });
+  }
   ForEachBlock(pixels, weights(0), shape.groups, [&](Range rows, Range columns) {
     const Patches patches(shape, {input, shape.window.width.input * shape.input_channels}, rows);
     for (int64_t group = 0; group < shape.groups; ++group) {
@@ -196,6 +208,8 @@ void ConvolveLines(const ConvShape& shape, const LineRing& input, const Filter& 
   if (const int tile = WinogradTile(filter.packed->algorithm))
     return ConvolveWinogradLines(shape, tile, input, *filter.packed->matrices, lines, out);
   const RightOperand weights = (*filter.packed->matrices)[0];
+  if (SuitsColourKernel(shape))
+    return ConvolveColourLines(shape, input, weights.matrix.data, lines, out);
   const Range columns{0, shape.output_channels};
   const int64_t width = shape.window.width.output;
   if (shape.window.is_identity() && input.SlotOf(lines.begin) + lines.size() <= input.capacity) {

@@ -72,9 +72,12 @@ void ConvolveBlock(const ConvShape& shape, const Tiling& tiling, Range tiles, Ra
   const Chunks chunks(shape.output_channels);
   const PointBuffer patches(points, tiles.size(), inputs);
   const PointBuffer products(points, tiles.size(), chunks.width);
+  const bool is_thin = tiles.size() >= kThinTiles && HasThinProducts(inputs, chunks.channels);
   TransformInput(tiling, tiles, input, inputs, patches.points());
   for (int64_t i = some_chunks.begin; i < some_chunks.end; ++i) {
-    for (int point = 0; point < points; ++point) {
+    if (is_thin)
+      MultiplyThinPoints(points, tiles.size(), patches.points(), filter[0].matrix.data, products.points());
+    for (int point = 0; point < points && !is_thin; ++point) {
       MultiplyBlock({tiles.size(), inputs, inputs, patches[point]}, filter[i * points + point],
                     {0, chunks[i].size()}, {products[point], chunks.width});
     }
@@ -180,8 +183,9 @@ void ConvolveWinogradLines(const ConvShape& shape, int tile, const LineRing& inp
   const int64_t count = CeilDiv(lines.size(), tile) * tiling.across;
   const int64_t blocks =
       std::clamp<int64_t>(count / kFewestTiles, 1, FittingBlocks(shape, tiling, count));
+  const int unit = HasThinProducts(shape.input_channels, shape.output_channels) ? kThinTiles : 1;
   for (int64_t block = 0; block < blocks; ++block) {
-    const Range tiles = Part(count, 1, blocks, block);
+    const Range tiles = Part(count, unit, blocks, block);
     ConvolveBlock(shape, tiling, {first + tiles.begin, first + tiles.end},
                   {0, Chunks(shape.output_channels).count}, input, filter, lines.begin, out);
   }
