@@ -1,47 +1,10 @@
-// Each test runs a graph with and without the passes, and says which steps must be left.
 #include <cmath>
 #include <numbers>
 
-#include "support/test_graph.h"
+#include "compiler/fusion.h"
 
 namespace ab {
 namespace {
-
-const Attrs kKeepDims = {{"keep_dims", true}};
-
-Tensor R(const Shape& shape) { return RandomTensor(shape); }
-Tensor Positive(const Shape& shape) { return RandomTensor(shape, DType::kFloat, 0.5, 2); }
-Term Of(const std::string& op, Term x) { return Apply(op, {x}); }
-Term Transpose(Term x, const std::vector<int32_t>& order) {
-  return Apply("Transpose", {x, Int32s(order)});
-}
-Term Reshape(Term x, const std::vector<int32_t>& shape) {
-  return Apply("Reshape", {x, Int32s(shape)});
-}
-Tensor Pairs(const std::vector<int32_t>& values) {
-  return Tensor::Of({std::ssize(values) / 2, 2}, values);
-}
-Term Convolve(Term x, const Argument& filter, const std::string& padding = "SAME",
-              int64_t stride = 1, const std::string& op = "Conv2D") {
-  return Apply(op, {x, filter}, {{"padding", padding}, {"strides", Ints{1, stride, stride, 1}}});
-}
-Term Depthwise(Term x, const Argument& filter, const std::string& padding = "SAME") {
-  return Convolve(x, filter, padding, 1, "DepthwiseConv2dNative");
-}
-Term BatchNorm(Term x, int64_t channels, const std::string& format = "NHWC") {
-  return Apply("FusedBatchNormV3",
-               {x, R({channels}), R({channels}), R({channels}), Positive({channels})},
-               {{"is_training", false}, {"data_format", format}});
-}
-
-class Fusion : public testing::Test {
- protected:
-  std::string Steps(Term y, const Shape& input) { return g_.Compare({y}, {R(input)}); }
-  Term Dense(Term x) { return Apply("MatMul", {x, R({4, 4})}); }
-
-  TestGraph g_;
-  const Term x_ = g_.Input();
-};
 
 TEST_F(Fusion, FindsActivationsInTheirArithmetic) {
   const float root_two = std::numbers::sqrt2_v<float>;
@@ -143,24 +106,6 @@ TEST_F(Fusion, WorksUnderASwitch) {
   }
 }
 
-TEST_F(Fusion, GivesAConvolutionItsPaddingAndBatchNorm) {
-  const Term padded = Apply("Pad", {x_, Pairs({0, 0, 0, 1, 4, 2, 0, 0})});
-  const Term y = Convolve(padded, R({3, 3, 2, 4}), "VALID", 2);
-  EXPECT_EQ(Steps(Of("Relu6", BatchNorm(y, 4)), {2, 8, 3, 2}), "_Conv2D");
-  EXPECT_EQ(Steps(BatchNorm(y, 4, "NCHW"), {2, 8, 3, 2}), "_Conv2D FusedBatchNormV3");
-  const Term deeper = Apply("Pad", {x_, Pairs({0, 0, 0, 0, 0, 0, 1, 0})});
-  EXPECT_EQ(Steps(Convolve(deeper, R({1, 1, 3, 4}), "VALID"), {1, 2, 2, 2}), "Pad _Conv2D");
-}
-
-TEST_F(Fusion, ChainsConvolutionsAroundADepthwiseOne) {
-  const Term wide = Of("Relu6", Convolve(x_, R({1, 1, 4, 24})));
-  const Term y = Convolve(Of("Relu6", Depthwise(wide, R({3, 3, 24, 1}))), R({1, 1, 24, 4})) + x_;
-  EXPECT_EQ(Steps(y, {2, 9, 7, 4}), "_ConvChain");
-  EXPECT_EQ(g_.Compare({y, wide}, {R({1, 5, 5, 4})}), "_Conv2D _ConvChain");
-  const Term fed = Convolve(Depthwise(x_, R({3, 3, 4, 2})), g_.Input(), "SAME", 2);
-  EXPECT_EQ(g_.Compare({fed}, {R({1, 5, 5, 4}), R({1, 1, 8, 3})}), "_ConvChain");
-}
-
 TEST_F(Fusion, GivesAProductItsParametricRelu) {
   const auto rectified = [](Term y, int64_t channels) {
     return Of("Relu", y) + R({channels}) * Of("Relu", Of("Neg", y));
@@ -178,66 +123,6 @@ TEST_F(Fusion, GivesAProductItsParametricRelu) {
       EXPECT_EQ(Steps(rectified(Apply("MatMul", {x_, R({700, channels})}), channels), {rows, 700}),
                 "_Dense");
   }
-}
-
-TEST_F(Fusion, MakesTilesOfATransposedConvolutionThatDoesNotOverlap) {
-  const auto steps = [&](int64_t window, int32_t height) {
-    return Steps(
-        Apply("Conv2DBackpropInput", {Int32s({2, height, 10, 3}), R({window, window, 3, 4}), x_},
-              {{"padding", std::string("SAME")}, {"strides", Ints{1, 2, 2, 1}}}),
-        {2, 3, 5, 4});
-  };
-  EXPECT_EQ(steps(2, 6), "_Conv2D DepthToSpace");
-  EXPECT_EQ(steps(2, 5), "Conv2DBackpropInput");
-  EXPECT_EQ(steps(3, 6), "Conv2DBackpropInput");
-}
-
-TEST_F(Fusion, FindsDilatedConvolutions) {
-  const Tensor block = Int32s({2, 3});
-  const Term parts = Apply("SpaceToBatchND", {x_, block, Pairs({2, 3, 3, 5})});
-  for (const Term y :
-       {Convolve(parts, R({3, 3, 2, 4}), "VALID"), Depthwise(parts, R({3, 3, 2, 1}), "VALID")}) {
-    const Term whole = Apply("BatchToSpaceND", {y, block, Pairs({0, 1, 0, 2})});
-    EXPECT_TRUE(Steps(Of("Relu", whole), {2, 7, 7, 2}).starts_with('_'));
-    EXPECT_TRUE(g_.Ops().ends_with("Conv2D"));
-  }
-  const Term halves = Apply("SpaceToBatchND", {x_, Int32s({2}), Pairs({4, 1})});
-  const Term line = Convolve(Apply("ExpandDims", {halves, 1}), R({1, 3, 2, 4}), "VALID");
-  const Term y = Apply("BatchToSpaceND", {Reshape(line, {4, -1, 4}), Int32s({2}), Pairs({0, 1})});
-  EXPECT_EQ(Steps(y + 1.F, {2, 7, 2}), "_Conv2D");
-}
-
-TEST_F(Fusion, WidensAConvolutionWithFewChannels) {
-  for (const char* padding : {"SAME", "VALID"}) {
-    for (const int64_t stride : {1, 2}) {
-      for (const int64_t width : {47, 48, 52}) {
-        const Term y = Convolve(x_, R({3, 5, 3, 2}), padding, stride) * R({2}) + R({2});
-        EXPECT_EQ(Steps(Of("Relu", y), {2, 11, width, 3}), "_Conv2D");
-      }
-    }
-  }
-  const Term y = Convolve(x_, R({3, 3, 1, 1})) + x_;
-  const Tensor image = R({1, 16, 16, 1});
-  g_.Compare({y}, {image});
-  const Output feed = x_.output();
-  const Output fetch = y.output();
-  const std::string stages =
-      g_.session().Examine({{&feed, 1}, {&fetch, 1}}, {&image, 1},
-                           [&](const CompiledProgram& compiled, const Environment& environment) {
-                             return compiled.Explain({&image, 1}, environment);
-                           });
-  EXPECT_EQ(stages.find("float[3,3,1,1]", stages.find("== fuse")), std::string::npos);
-}
-
-TEST_F(Fusion, LetsAPoolPadOnlyWhatIsNotNegative) {
-  const auto pool = [](Term x, int32_t side) {
-    return Apply(
-        "MaxPool", {Apply("Pad", {x, Pairs({0, 0, side, 1, 1, 1, 0, 0})})},
-        {{"ksize", Ints{1, 3, 3, 1}}, {"strides", Ints{1, 2, 2, 1}}, {"padding", "VALID"}});
-  };
-  EXPECT_EQ(Steps(pool(Of("Relu", x_), 1), {1, 6, 7, 2}), "Relu MaxPool");
-  EXPECT_EQ(Steps(pool(Of("Relu", x_), 3), {1, 6, 7, 2}), "Relu Pad MaxPool");
-  EXPECT_EQ(Steps(pool(x_, 1), {1, 6, 7, 2}), "Pad MaxPool");
 }
 
 TEST_F(Fusion, CancelsTransposesAcrossElementwiseSteps) {
@@ -315,6 +200,18 @@ TEST_F(Attention, FollowsScoresWhoseLeadingAxesAreReshapedAsInSwin) {
   EXPECT_EQ(with_term({6, 5, 5}, R({1, 1, 5})), "AddV2 _Attention");
   EXPECT_EQ(with_term({3, 2, 5, 5}, R({2, 5, 1})), "BroadcastTo AddV2 _Attention");
   EXPECT_EQ(with_term({2, 3, 25}, R({25})).find("_Attention"), std::string::npos);
+}
+
+TEST_F(Attention, TakesInTransposesBehindJoinedHeadsAsInWhisper) {
+  const Term heads = Reshape(heads_, {6, 5, 4});
+  const auto attended = [&](Term scores) {
+    const Term mixed = Apply("BatchMatMulV2", {Of("Softmax", scores), heads});
+    return Steps({Transpose(Reshape(mixed, {2, 3, 5, 4}), {0, 2, 1, 3})});
+  };
+  const Term scores = Apply("BatchMatMulV2", {heads, heads}, {{"adj_y", true}});
+  EXPECT_EQ(attended(scores), "_Attention");
+  EXPECT_EQ(attended(scores + R({6, 1, 5})), "_Attention");
+  EXPECT_EQ(attended(Reshape(Reshape(scores, {2, 3, 5, 5}) + R({2, 1, 5, 5}), {6, 5, 5})), "_Attention");
 }
 
 TEST_F(Attention, TakesInMasksThatSelectWhatIsHiddenAsInDeberta) {

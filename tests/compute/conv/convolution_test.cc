@@ -151,8 +151,17 @@ TEST(Convolve, CutsLargeImagesIntoBlocks) {
   CheckForward({Square(Axis(3, 3, 1)), 530, 3});
 }
 
+TEST(Convolve, HandlesPhotos) {
+  for (const int64_t outputs : {4, 8, 13, 16, 24, 32}) {
+    CheckForward({Square(Axis(37, 3, 1, 2), 2), 3, outputs});
+    CheckForward({{1, {}, Axis(6, 2, 3, 1, 2), Axis(19, 5, 2)}, 3, outputs});
+  }
+}
+
 TEST(Convolve, AgreesWithWinogradsAlgorithm) {
   const ConvShape shapes[] = {{Square(Axis(7, 3, 1)), 16, 16},
+                              {Square(Axis(11, 3, 1)), 32, 16},
+                              {Square(Axis(13, 3, 1)), 48, 32},
                               {Square(Axis(3, 3, 0), 2), 19, 160},
                               {{2, {}, Axis(21, 3, 1), Axis(14, 3, 2)}, 40, 32}};
   for (const ConvShape& shape : shapes) {

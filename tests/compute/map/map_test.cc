@@ -116,6 +116,15 @@ void ExpectActivation(std::string_view name, double (*exact)(double)) {
   ExpectNear(xs, ys, exact, 4, 1e-6);  // The tails of GELU are only absolutely accurate.
 }
 
+TEST(Activate, KeepsGeluWithinItsBoundEverywhere) {
+  std::vector<float> xs;
+  for (int i = -9000; i <= 9000; ++i) xs.push_back(static_cast<float>(i) / 1000);
+  std::vector<float> ys(xs.size());
+  Activate({Activation::Kind::kGelu}, xs.data(), ys.data(), std::ssize(xs));
+  for (size_t i = 0; i < xs.size(); ++i)
+    ASSERT_NEAR(ys[i], xs[i] * std::erfc(-xs[i] / std::numbers::sqrt2) / 2, 2e-7 * std::abs(xs[i]));
+}
+
 TEST(Activate, FollowsEachDefinition) {
   ExpectActivation("none", [](double x) { return x; });
   ExpectActivation("relu", Relu);

@@ -7,6 +7,7 @@
 #include "compute/conv/plain_loops.h"
 #include "compute/narrow/attention.h"
 #include "compute/narrow/convolution.h"
+#include "compute/narrow/residues.h"
 
 namespace ab::compute {
 namespace {
@@ -146,8 +147,62 @@ TEST_F(Narrow, GivesTheSameBitsWhateverTheKernelsTheThreadsAndTheBatch) {
   }
 }
 
+TEST_F(Narrow, IsExactOverADepthOfSeveralSlices) {
+  NarrowCase c(0);
+  c.shape = {{61}, 4500, 70};
+  c.input = c.Uniform(61L * 4500, -4, 4);
+  c.filter = c.Uniform(4500L * 70, -127, 127);
+  for (std::vector<float>* values : {&c.input, &c.filter})
+    for (float& x : *values) x = std::round(x);
+  for (int64_t row = 0; row < 61; ++row) {
+    c.input[row * 4500 + 4400] = -55;
+    c.input[row * 4500 + 4401] = 200;
+  }
+  for (const NarrowKernels* kernels : all_) ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name;
+}
+
+TEST_F(Narrow, MakesUpForWhatRoundedWeightsDoToEachImagesMean) {
+  constexpr int64_t kPixels = 7L * 9;
+  for (const int64_t taps : {1, 3}) {
+    NarrowCase c(0);
+    const WindowAxis down{6 + taps, 7, taps}, across{8 + taps, 9, taps};
+    c.shape = {{3, {}, down, across}, 101, 83};
+    c.filter = c.Uniform(c.depth() * 83, -1, 1);
+    // Each image is flat, and lies on its grid.
+    c.input.clear();
+    for (int image = 0; image < 3; ++image) {
+      std::vector<float> pixel = c.Uniform(101, 0, 70);
+      for (float& x : pixel) x = std::round(x);
+      pixel[0] = 255;
+      for (int64_t i = 0; i < down.input * across.input; ++i)
+        c.input.insert(c.input.end(), pixel.begin(), pixel.end());
+    }
+    const auto scale = c.Uniform(83, 1, 2);
+    const auto bias = c.Uniform(83, -99, 99);
+    const Epilogue epilogue{scale.data(), bias.data()};
+    const std::vector<float> plain = c.Plain();
+    const auto error = [&](const std::vector<float>& got) {
+      double sum = 0;
+      for (size_t i = 0; i < got.size(); ++i)
+        sum = std::hypot(sum, got[i] - (plain[i] * scale[i % 83] + bias[i % 83]));
+      return sum;
+    };
+    for (const NarrowKernels* kernels : int8_) {
+      const NarrowWeights weights = c.Weights(*kernels);
+      ASSERT_TRUE(ResiduesPay(c.shape, weights));
+      const PackedBlock residues = PackResidues(c.shape, c.filter.data(), weights);
+      std::vector<float> all(c.outputs()), last(kPixels * 83);
+      ConvolveWithResidues(c.shape, c.input.data(), weights, residues, {all.data(), 83, epilogue});
+      EXPECT_LT(error(all), error(c.Narrow(*kernels, epilogue)) / 4) << kernels->name;
+      ConvolveWithResidues({{1, {}, down, across}, 101, 83}, &c.input[c.input.size() / 3 * 2],
+                           weights, residues, {last.data(), 83, epilogue});
+      EXPECT_EQ(last, std::vector(all.end() - std::ssize(last), all.end())) << kernels->name;
+    }
+  }
+}
+
 TEST_F(Narrow, AttendsAsFloatsDoThoughTheKeysShareALargePart) {
-  constexpr int64_t kQueries = 50, kKeys = 131, kDepth = 33;
+  constexpr int64_t kQueries = 50, kKeys = 331, kDepth = 33;
   NarrowCase c(0);
   const auto query = c.Uniform(kQueries * kDepth, -1, 1);
   const auto key = c.Uniform(kKeys * kDepth, 99, 101);
