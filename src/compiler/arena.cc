@@ -83,9 +83,9 @@ ValueId Overwritable(const Program& program, const Step& step, std::span<const V
   const ValueId source = owner[step.inputs[input]];
   const bool is_read_once =
       std::ranges::count(step.inputs, source, [&](ValueId id) { return owner[id]; }) == 1;
-  const bool is_whole = program.values[source].dtype == facts[input]->dtype &&
-                        program.values[source].shape.num_elements() ==
-                            facts[input]->shape.num_elements();
+  const bool is_whole =
+      program.values[source].dtype == facts[input]->dtype &&
+      program.values[source].shape.num_elements() == facts[input]->shape.num_elements();
   return is_read_once && is_whole ? source : kNoValue;
 }
 

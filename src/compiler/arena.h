@@ -17,7 +17,8 @@ struct ArenaLayout {
 
 // A value lies in the arena if its size is known and no one can keep it: it is not an output, and
 // only static steps that are not marked AllocatesOutputs read it. Views share their source's place.
-// An output takes that of an input which its op MayOverwrite and nothing reads later. Bodies are not included; each gets its own layout.
+// An output takes that of an input which its op MayOverwrite and nothing reads later. Bodies are
+// not included; each gets its own layout.
 ArenaLayout LayOutArena(const Program& program);
 
 // For each value, the index of the last step that reads or sets it; for an output, one past the

@@ -130,6 +130,8 @@ class Folder {
       outputs[0].value = std::move(wide);
     } else {
       prepared.Run(input_tensors, output_tensors, Environment::Sealed());
+      // A transposed weight, say, gives way to its packed form.
+      for (Fact& output : outputs) output.value.AllowShelving();
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i].shape = outputs[i].value.shape();

@@ -17,6 +17,18 @@ struct Channels {
     Dispatch<Integers>(from.dtype(), [&]<class T> { Dequantize(from.values<T>(), to); });
   }
 
+  // Where a channel is `run` elements of a matrix's column.
+  void DequantizeDown(const Tensor& from, std::span<std::byte> to) const {
+    const int64_t width = from.dim(1);
+    for (int64_t row = 0; row < from.dim(0); row += run) {
+      const auto of_row = [&](const std::vector<float>& all) {
+        return std::vector(all.begin() + row / run * width, all.begin() + (row / run + 1) * width);
+      };
+      Channels{of_row(scales), of_row(zeros), 1}.Dequantize(
+          from.Rows(row, row + run), reinterpret_cast<float*>(to.data()) + row * width);
+    }
+  }
+
   template <class T>
   void Dequantize(std::span<const T> from, float* to) const {
     const int64_t count = std::ssize(scales);
@@ -82,20 +94,32 @@ Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization, c
   });
 }
 
+Tensor WidenedHalves(const Tensor& stored, const Dims& order) {
+  return OnDemand(ShapeInOrder(stored.shape(), order), [stored, order](std::span<std::byte> bytes) {
+    const Tensor real =
+        RunOnce("Cast", {InOrder(stored, order)}, {{"DstT", DType::kFloat}}).front();
+    std::copy_n(real.bytes(), bytes.size(), bytes.data());
+  });
+}
+
 Tensor DequantizedBlocks(const Tensor& stored, const Tensor& scales, const Tensor& zeros,
                          int64_t block, const Dims& order) {
   Require(stored.rank() > 0 && block > 0 && stored.shape().back() % block == 0,
           "{} has no blocks of {} along its last axis", stored, block);
+  // A matrix is turned while it is still narrow. Its blocks then go down the columns.
+  const bool turns = order == Dims{1, 0} && stored.rank() == 2;
   const auto for_each_block = [&](const Tensor& values) {
     Require(values.size() == stored.size() / block, "{} does not fit the blocks of {} in {}",
             values, block, stored);
-    const Tensor floats = RunOnce("Cast", {values}, {{"DstT", DType::kFloat}}).front();
+    Tensor floats = RunOnce("Cast", {values}, {{"DstT", DType::kFloat}}).front();
+    if (turns) floats = InOrder(floats.Reshaped({stored.dim(0), stored.dim(1) / block}), order);
     return std::vector(floats.values<float>().begin(), floats.values<float>().end());
   };
   Channels channels{for_each_block(scales), {}, block};
   channels.zeros = zeros ? for_each_block(zeros) : std::vector<float>(channels.scales.size());
   return OnDemand(ShapeInOrder(stored.shape(), order),
-                  [stored, channels, order](std::span<std::byte> bytes) {
+                  [stored, channels, order, turns](std::span<std::byte> bytes) {
+                    if (turns) return channels.DequantizeDown(InOrder(stored, order), bytes);
                     Tensor real(DType::kFloat, stored.shape());
                     channels.Dequantize(stored, real.data<float>());
                     std::copy_n(InOrder(real, order).bytes(), bytes.size(), bytes.data());

@@ -1,4 +1,4 @@
-// From a file's integer weights to the floats that they stand for. Large weights stay narrow: their
+// From a file's narrow weights to the floats that they stand for. Large weights stay narrow: their
 // floats are deferred, and there only to be packed.
 #pragma once
 
@@ -11,6 +11,8 @@ Tensor InOrder(const Tensor& tensor, const Dims& order);
 
 Tensor Dequantized(const Tensor& stored, const fb::Quantization& quantization, const Dims& order,
                    bool is_symmetric = false);
+
+Tensor WidenedHalves(const Tensor& stored, const Dims& order);
 
 // Each `block` elements along the last axis have a scale, and a zero unless `zeros` is no tensor.
 Tensor DequantizedBlocks(const Tensor& stored, const Tensor& scales, const Tensor& zeros,

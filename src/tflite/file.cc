@@ -51,8 +51,9 @@ Tensor Unpack(fb::TensorType stored, const Shape& shape, std::string_view bytes)
   return tensor;
 }
 
-bool HoldsBytes(const fb::Tensor& tensor) {
-  return tensor.type() == fb::TensorType::INT8 || tensor.type() == fb::TensorType::UINT8;
+bool IsNarrow(const fb::Tensor& tensor) {
+  using enum fb::TensorType;
+  return tensor.type() == INT8 || tensor.type() == UINT8 || tensor.type() == FLOAT16;
 }
 
 Shape CheckedShape(const flatbuffers::Vector<int32_t>* sizes, int64_t least) {
@@ -128,15 +129,15 @@ File::File(std::string bytes) : bytes_(std::make_shared<std::string>(std::move(b
   Require(fb::VerifyModelBuffer(verifier), "it is not a whole TFLite flatbuffer");
   if (model().version() != 3)
     throw Unimplemented("the file has version {} of TFLite's format, not 3", model().version());
-  is_mostly_bytes_ = IsMostlyBytes();
+  is_mostly_narrow_ = IsMostlyNarrow();
 }
 
-bool File::IsMostlyBytes() const {
+bool File::IsMostlyNarrow() const {
   size_t count = 0;
   for (int64_t s = 0; s < Count(model().subgraphs()); ++s) {
     for (int64_t i = 0; i < Count(subgraph(s).tensors()); ++i) {
       const fb::Tensor& tensor = *At(subgraph(s).tensors(), i, "tensor");
-      if (HoldsBytes(tensor)) count += BytesOf(tensor).size();
+      if (IsNarrow(tensor)) count += BytesOf(tensor).size();
     }
   }
   return count > bytes_->size() / 10 * 9;
@@ -179,7 +180,9 @@ Tensor File::StoredValueOf(const fb::Tensor& tensor) const {
   }
   if (bytes.empty())
     return shape.num_elements() == 0 ? Tensor(ToDType(tensor.type()), shape) : Tensor();
-  if (is_mostly_bytes_ && HoldsBytes(tensor) && std::ssize(bytes) >= shape.num_elements())
+  if (const size_t size = BitsOf(tensor.type()) / 8;
+      is_mostly_narrow_ && IsNarrow(tensor) && bytes.size() / size >= shape.num_elements() &&
+      reinterpret_cast<uintptr_t>(bytes.data()) % size == 0)
     return Tensor::Adopt(ToDType(tensor.type()), shape, const_cast<char*>(bytes.data()),
                          [kept = bytes_] {});
   return Unpack(tensor.type(), shape, bytes);

@@ -77,11 +77,11 @@ class File {
 
  private:
   std::string_view BytesOf(const fb::Tensor& tensor) const;
-  bool IsMostlyBytes() const;
+  bool IsMostlyNarrow() const;
 
   std::shared_ptr<std::string> bytes_;
-  // Its tensors of bytes then stay where they are, and keep the whole file in memory.
-  bool is_mostly_bytes_;
+  // Its tensors of bytes and halves then stay where they are, and keep the whole file in memory.
+  bool is_mostly_narrow_;
 };
 
 }  // namespace ab::tflite

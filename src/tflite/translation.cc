@@ -38,6 +38,14 @@ Grid ActivationGrid(const fb::Tensor& tensor) {
   return *grid;
 }
 
+// The constant that the value is a cast of, as a float16 file's weights are. Or no tensor.
+Tensor HalvesBehind(Output value) {
+  if (!value.node->Is("Cast") || value.dtype() != DType::kFloat) return {};
+  const Output source = value.node->inputs[0];
+  return source.node->Is("Const") && source.dtype() == DType::kHalf ? *EvaluateConstant(source)
+                                                                    : Tensor();
+}
+
 // How many steps from zero.
 Output Steps(Builder& b, Output real, const fb::Tensor& as) {
   const Grid grid = ActivationGrid(as);
@@ -153,15 +161,19 @@ std::vector<DType> Translation::OutputTypes() const {
 }
 
 Output Translation::Permuted(int input, const Dims& order) {
-  const Tensor weights = ValueOfInput(input, order);
-  return weights ? Constant(weights) : Emit("Transpose", {In(input), Ints(order)});
+  if (const Tensor weights = ValueOfInput(input, order)) return Constant(weights);
+  const Output value = In(input);
+  const Tensor halves = HalvesBehind(value);
+  return halves ? Constant(WidenedHalves(halves, order)) : Emit("Transpose", {value, Ints(order)});
 }
 
 Output Translation::Picked(int table, FunctionRef<Output(Output)> pick) {
   const fb::Tensor& of = InputTensor(table);
   const Tensor stored =
       of.type() == fb::TensorType::INT8 && GridOf(of) ? shared_.file.StoredValueOf(of) : Tensor();
-  return stored ? FromStored(pick(Constant(stored)), of) : pick(In(table));
+  if (stored) return FromStored(pick(Constant(stored)), of);
+  const Output value = In(table);
+  return HalvesBehind(value) ? Cast(pick(value.node->inputs[0]), DType::kFloat) : pick(value);
 }
 
 Tensor Translation::ConstantIn(int input) {

@@ -70,7 +70,7 @@ class Translation : public Builder {
   Output ScalarIn(int input) { return Reshape(In(input), {}); }
   // The input with its axes in this order. Weights are reordered now, to be kept only once.
   Output Permuted(int input, const Dims& order);
-  // Some of an input's elements. A table of bytes stays one, and only they are widened.
+  // Some of an input's elements. A table of bytes or halves stays one, and only they are widened.
   Output Picked(int table, FunctionRef<Output(Output)> pick);
   // Throws UNIMPLEMENTED unless the input is a constant.
   Tensor ConstantIn(int input);

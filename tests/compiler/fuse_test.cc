@@ -211,7 +211,8 @@ TEST_F(Attention, TakesInTransposesBehindJoinedHeadsAsInWhisper) {
   const Term scores = Apply("BatchMatMulV2", {heads, heads}, {{"adj_y", true}});
   EXPECT_EQ(attended(scores), "_Attention");
   EXPECT_EQ(attended(scores + R({6, 1, 5})), "_Attention");
-  EXPECT_EQ(attended(Reshape(Reshape(scores, {2, 3, 5, 5}) + R({2, 1, 5, 5}), {6, 5, 5})), "_Attention");
+  EXPECT_EQ(attended(Reshape(Reshape(scores, {2, 3, 5, 5}) + R({2, 1, 5, 5}), {6, 5, 5})),
+            "_Attention");
 }
 
 TEST_F(Attention, TakesInMasksThatSelectWhatIsHiddenAsInDeberta) {

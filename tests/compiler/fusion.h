@@ -1,4 +1,5 @@
-// Each test of a fusion runs a graph with and without the passes, and says which steps must be left.
+// Each test of a fusion runs a graph with and without the passes, and says which steps must be
+// left.
 #pragma once
 
 #include "support/test_graph.h"
@@ -20,7 +21,7 @@ inline Tensor Pairs(const std::vector<int32_t>& values) {
   return Tensor::Of({std::ssize(values) / 2, 2}, values);
 }
 inline Term Convolve(Term x, const Argument& filter, const std::string& padding = "SAME",
-              int64_t stride = 1, const std::string& op = "Conv2D") {
+                     int64_t stride = 1, const std::string& op = "Conv2D") {
   return Apply(op, {x, filter}, {{"padding", padding}, {"strides", Ints{1, stride, stride, 1}}});
 }
 inline Term Depthwise(Term x, const Argument& filter, const std::string& padding = "SAME") {

@@ -100,9 +100,8 @@ TEST_F(Fusion, ChainsLightLayersOnlyWhereImagesAreLarge) {
 }
 
 TEST_F(Fusion, ChainsADecodersUpsamplingAndItsSkip) {
-  const Term wide =
-      Apply("Conv2DBackpropInput", {Int32s({2, 102, 90, 16}), R({2, 2, 16, 8}), x_},
-            {{"padding", std::string("SAME")}, {"strides", Ints{1, 2, 2, 1}}});
+  const Term wide = Apply("Conv2DBackpropInput", {Int32s({2, 102, 90, 16}), R({2, 2, 16, 8}), x_},
+                          {{"padding", std::string("SAME")}, {"strides", Ints{1, 2, 2, 1}}});
   const Term y = Convolve(Joined(g_.Input(), wide + R({16})), R({3, 3, 32, 16}));
   EXPECT_EQ(g_.Compare({y}, {R({2, 51, 45, 8}), R({2, 102, 90, 16})}), "_ConvChain");
 }

@@ -11,8 +11,9 @@ namespace {
 class ImageNetwork {
  public:
   explicit ImageNetwork(unsigned seed) : random_(seed) {
-    images_.push_back({g_.Input(), {Pick({1, 1, 2}), Pick({61, 96, 130}), Pick({50, 75, 96}),
-                                    Pick({3, 16, 32})}});
+    images_.push_back(
+        {g_.Input(),
+         {Pick({1, 1, 2}), Pick({61, 96, 130}), Pick({50, 75, 96}), Pick({3, 16, 32})}});
   }
 
   void Grow() {
@@ -20,15 +21,21 @@ class ImageNetwork {
     const int64_t channels = x.shape[3];
     const Tensor per_channel = RandomTensor({channels});
     switch (random_() % 9) {
-      case 0: return Convolve(x, Pick({1, 3}), Pick({1, 1, 2}));
-      case 1: return Convolve(x, 3, 1);
-      case 2: return Add(Pick({0, 1}) == 0 ? "MaxPool" : "AvgPool", {x.term}, Pooling());
+      case 0:
+        return Convolve(x, Pick({1, 3}), Pick({1, 1, 2}));
+      case 1:
+        return Convolve(x, 3, 1);
+      case 2:
+        return Add(Pick({0, 1}) == 0 ? "MaxPool" : "AvgPool", {x.term}, Pooling());
       case 3:
         return Add("DepthwiseConv2dNative", {x.term, RandomTensor({3, 3, channels, 1})}, Moving(1));
-      case 4: return Add("ConcatV2", {Alike(x).term, x.term, 3});
-      case 5: return Add("Relu", {x.term * per_channel + per_channel});
+      case 4:
+        return Add("ConcatV2", {Alike(x).term, x.term, 3});
+      case 5:
+        return Add("Relu", {x.term * per_channel + per_channel});
       case 6:
-        return Add("Mul", {x.term, Apply("Mean", {x.term, Int32s({1, 2})}, {{"keep_dims", true}}) + 1.F});
+        return Add("Mul",
+                   {x.term, Apply("Mean", {x.term, Int32s({1, 2})}, {{"keep_dims", true}}) + 1.F});
       case 7:
         Convolve(x, 1, 1, channels);
         return Add("AddV2", {images_.back().term, x.term});
@@ -79,7 +86,8 @@ class ImageNetwork {
 
   void Add(const std::string& op, const std::vector<Argument>& inputs, const Attrs& attrs = {}) {
     const Term term = Apply(op, inputs, attrs);
-    const Tensor shape = g_.Fetch(Apply("Shape", {term}), {Tensor(DType::kFloat, images_[0].shape)});
+    const Tensor shape =
+        g_.Fetch(Apply("Shape", {term}), {Tensor(DType::kFloat, images_[0].shape)});
     images_.push_back({term, Shape(shape.ToIntegers())});
   }
 

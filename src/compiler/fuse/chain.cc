@@ -25,11 +25,11 @@ bool MayBeStage(const Rewriter& rewriter, const Step& step) {
   const Attrs& attrs = step.instance->attrs;
   // A chain computes in float, which would lose more than the cache gains.
   if (const std::optional<Convolution> convolution = FusedConvolution(*step.instance)) {
-    return ChooseNarrowKernels(
-               attrs, convolution->Describe(image.shape, rewriter.shape(step.inputs[1]))) == nullptr;
+    return ChooseNarrowKernels(attrs, convolution->Describe(
+                                          image.shape, rewriter.shape(step.inputs[1]))) == nullptr;
   }
-  const bool pools_pixels = (step.Is("MaxPool") || step.Is("AvgPool")) &&
-                            attrs.GetInts("ksize").back() == 1;
+  const bool pools_pixels =
+      (step.Is("MaxPool") || step.Is("AvgPool")) && attrs.GetInts("ksize").back() == 1;
   return step.Is("_Join") ||
          ((pools_pixels || step.Is("DepthToSpace")) && attrs.GetString("data_format") == "NHWC");
 }

@@ -106,12 +106,14 @@ void EmitJoin(Rewriter& rewriter, const Step& last, Join join) {
   }
   if (join.affine.Scales()) join.scales = rewriter.Constant(Tensor::Vector(join.affine.scale));
   if (join.scales != kNoValue) inputs.push_back(join.scales);
-  if (join.affine.Offsets()) inputs.push_back(rewriter.Constant(Tensor::Vector(join.affine.offset)));
+  if (join.affine.Offsets())
+    inputs.push_back(rewriter.Constant(Tensor::Vector(join.affine.offset)));
   join.attrs.Set("place", int64_t{latest - join.parts.begin()});
   join.attrs.Set("Nothers", int64_t{std::ssize(join.parts) - 1});
   join.attrs.Set("Nscale", int64_t{join.scales == kNoValue ? 0 : 1});
   join.attrs.Set("Nbias", int64_t{join.affine.Offsets() ? 1 : 0});
-  rewriter.Replace(last, rewriter.Emit("_Join", inputs, std::move(join.attrs), last.instance->name));
+  rewriter.Replace(last,
+                   rewriter.Emit("_Join", inputs, std::move(join.attrs), last.instance->name));
 }
 
 }  // namespace

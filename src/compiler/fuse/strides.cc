@@ -36,7 +36,8 @@ class Subsampler {
     if (step == nullptr || depth == kDeepest || (depth > 0 && rewriter_.ReaderCount(image) > 1))
       return false;
     if (ConvolvedWindow(rewriter_, *step))
-      return step->instance->attrs.GetInt("Nresidual") == 0 || IsImageOf(*step, step->inputs.back());
+      return step->instance->attrs.GetInt("Nresidual") == 0 ||
+             IsImageOf(*step, step->inputs.back());
     return TakesEachPixel(*step) && std::ranges::any_of(step->inputs, [&](ValueId input) {
              return IsImageOf(*step, input) && Saves(input, depth + 1);
            });
@@ -84,7 +85,8 @@ class Subsampler {
       const compute::WindowAxis& axis = i == 1 ? window.height : window.width;
       const int64_t last = (axis.output - 1) / strides[i] * strides[i];
       paddings[2 * i] = axis.padding;
-      paddings[2 * i + 1] = std::max<int64_t>(0, axis.InputAt(last, axis.taps - 1) + 1 - axis.input);
+      paddings[2 * i + 1] =
+          std::max<int64_t>(0, axis.InputAt(last, axis.taps - 1) + 1 - axis.input);
       strides[i] *= axis.stride;
     }
     attrs.Set("strides", strides);

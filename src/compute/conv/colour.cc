@@ -50,7 +50,8 @@ HWY_INLINE void ConvolveRun(const PaddedLines& lines, int64_t x, int64_t count, 
   }
   const Bounds bounds(out.epilogue.activation);
   ColumnEpilogue<D>(out, bounds, 0).Store<kRun>(sums, x, count);
-  if constexpr (kVectors == 2) ColumnEpilogue<D>(out, bounds, last).Store<kRun>(sums + kRun, x, count);
+  if constexpr (kVectors == 2)
+    ColumnEpilogue<D>(out, bounds, last).Store<kRun>(sums + kRun, x, count);
 }
 
 template <int kStride, int kVectors>
@@ -74,7 +75,8 @@ void ColourLines(const ConvShape& shape, const LineRing& input, const float* pan
           : (columns == kLanes ? &ConvolveColourLine<2, 1> : &ConvolveColourLine<2, 2>);
   const int64_t size =
       (std::max(across.padding + across.input, RoundUp(across.output, kRun) * across.stride) +
-       across.taps) * kColours;
+       across.taps) *
+      kColours;
   const int64_t taps = shape.window.height.taps;
   const Scratch<float> padded(taps * size);
   for (int64_t line = lines.begin; line < lines.end; ++line) {
@@ -102,8 +104,8 @@ bool SuitsColourKernel(const ConvShape& shape) {
   const int64_t lanes = ActiveGemmKernels().lanes;
   return shape.input_channels == 3 && shape.groups == 1 && window.depth.input == 1 &&
          window.depth.is_identity() && window.width.dilation == 1 && window.width.stride <= 2 &&
-         window.width.taps > 1 && window.width.output >= 16 && shape.output_channels >= lanes &&
-         shape.output_channels <= 2 * lanes;
+         window.width.taps > 1 && window.taps() <= 81 && window.width.output >= 16 &&
+         shape.output_channels >= lanes && shape.output_channels <= 2 * lanes;
 }
 
 void ConvolveColourLines(const ConvShape& shape, const LineRing& input, const float* panel,

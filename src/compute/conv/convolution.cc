@@ -124,13 +124,12 @@ void ConvolveByGemm(const ConvShape& shape, const float* input, const Filter& fi
   if (filter.packed != nullptr && SuitsColourKernel(shape)) {
     const WindowAxis& across = shape.window.width;
     const Matrix<float> panel = weights(0).matrix;
-    return ParallelFor(shape.window.output_lines(),
-                       GemmCycles(across.output, panel.rows, panel.columns),
-                       [&](int64_t begin, int64_t end) {
-                         ConvolveColourLines(shape, {input, across.input * shape.input_channels},
-                                             panel.data, {begin, end},
-                                             out.At(begin * across.output, 0));
-                       });
+    return ParallelFor(
+        shape.window.output_lines(), GemmCycles(across.output, panel.rows, panel.columns),
+        [&](int64_t begin, int64_t end) {
+          ConvolveColourLines(shape, {input, across.input * shape.input_channels}, panel.data,
+                              {begin, end}, out.At(begin * across.output, 0));
+        });
   }
   ForEachBlock(pixels, weights(0), shape.groups, [&](Range rows, Range columns) {
     const Patches patches(shape, {input, shape.window.width.input * shape.input_channels}, rows);

@@ -76,7 +76,8 @@ void PoolSomeLines(Pooling pooling, const Window& window, int64_t channels, cons
     window.ForEachInputLine(line, [&](int64_t input_line, int64_t /*line_of_taps*/) {
       sources[count++] = input[input_line];
     });
-    kernel(axis, channels, sources.span().first(count), to + (line - lines.begin) * axis.output * channels);
+    kernel(axis, channels, sources.span().first(count),
+           to + (line - lines.begin) * axis.output * channels);
   }
 }
 
@@ -98,7 +99,8 @@ void Pool(Pooling pooling, const Window& window, int64_t channels, const float* 
       static_cast<double>(window.width.output) *
       (kCyclesToStartPixel + static_cast<double>(CeilDiv(channels, 8) * (2 * window.taps() + 2)));
   ParallelFor(window.output_lines(), cycles_per_line, [&](int64_t begin, int64_t end) {
-    PoolLines(pooling, window, channels, {input, window.width.input * channels}, {begin, end}, output + begin * window.width.output * channels);
+    PoolLines(pooling, window, channels, {input, window.width.input * channels}, {begin, end},
+              output + begin * window.width.output * channels);
   });
 }
 

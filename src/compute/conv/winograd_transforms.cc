@@ -212,7 +212,8 @@ HWY_FLATTEN void OutputPixels(const Tiling& tiling, Range tiles, const Points fr
   const Bounds bounds(image.epilogue.activation);
   Place place(tiling, tiles.begin);
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, place.Advance(tiling)) {
-    const Destination out = image.At((place.image * height + place.y - first_line) * width + place.x, 0);
+    const Destination out =
+        image.At((place.image * height + place.y - first_line) * width + place.x, 0);
     const int64_t rows = std::min<int64_t>(kTile, height - place.y);
     const int64_t columns = std::min<int64_t>(kTile, width - place.x);
     for (int64_t c = 0; c < channels; c += kLanes) {
@@ -310,7 +311,8 @@ void MultiplyThinPoints([[maybe_unused]] int points, [[maybe_unused]] int64_t ti
                         [[maybe_unused]] const Points& from, [[maybe_unused]] const float* filter,
                         [[maybe_unused]] const Points& to) {
 #ifndef HWY_COMPILE_ONLY_STATIC
-  (to.tile_stride == 16 ? N_AVX3::ThinProducts<1> : N_AVX3::ThinProducts<2>)(points, tiles, from, filter, to);
+  (to.tile_stride == 16 ? N_AVX3::ThinProducts<1> : N_AVX3::ThinProducts<2>)(points, tiles, from,
+                                                                             filter, to);
 #endif
 }
 

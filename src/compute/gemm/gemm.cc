@@ -5,8 +5,6 @@
 #include <numeric>
 #include <optional>
 
-#include "base/error.h"
-#include "base/huge_pages.h"
 #include "base/threads.h"
 #include "compute/gemm/dot_products.h"
 #include "compute/gemm/gemm_kernel.h"
@@ -25,11 +23,6 @@ constexpr int64_t kBlocksPerThread = 4;
 // The size of the fewest equal parts of `total` that are no larger than `most`.
 int64_t EvenPart(int64_t total, int64_t most) {
   return total <= most ? total : CeilDiv(total, CeilDiv(total, most));
-}
-
-// Rounds up to whole vectors, without a division.
-int64_t InVectors(int64_t columns, const GemmKernels& kernels) {
-  return (columns + kernels.lanes - 1) & -kernels.lanes;
 }
 
 // Whether the kernel can read these columns of b where they lie, and does so no slower than it
@@ -52,18 +45,20 @@ bool ShouldGoBackwards(int64_t weights) {
 }
 
 // Takes as many of the columns as the wide tiles can, and returns the rest.
-Range MultiplyWide(Strip& strip, const Matrix<float>& packed, int64_t first_row, Range columns,
+Range MultiplyWide(Strip& strip, const RightOperand& b, int64_t first_row, Range columns,
                    const Destination& out) {
   const GemmKernels& kernels = ActiveGemmKernels();
-  const auto [width, multiply] = kernels.wide[strip.a.count - 1];
+  const auto& [width, multiply] = kernels.wide[strip.a.count - 1];
+  const int64_t rows = b.matrix.rows;
   const int64_t covered = columns.size() & -width;
   const bool backwards = ShouldGoBackwards(strip.a.length * covered);
   strip.columns = width;
   for (int64_t done = 0; done < covered; done += width) {
     const int64_t column = columns.begin + (backwards ? covered - width - done : done);
     strip.out = out.At(0, column);
-    strip.b = packed.data + column * packed.rows + first_row * kernels.panel_width;
-    multiply(strip, packed.rows * kernels.panel_width);
+    multiply[static_cast<int>(b.storage)](strip,
+                                          b.At(column * rows + first_row * kernels.panel_width),
+                                          BytesIn(b.storage, rows * kernels.panel_width));
   }
   return {columns.begin + covered, columns.end};
 }
@@ -76,13 +71,14 @@ void MultiplyPanels(Strip& strip, const RightOperand& b, int64_t first_row, Rang
   const int64_t width = kernels.panel_width;
   const int64_t depth = strip.a.segments * strip.a.length;
   const auto stride_at = [&](int64_t column) {
-    return std::min(width, InVectors(matrix.columns - column, kernels));
+    return std::min(width, kernels.InVectors(matrix.columns - column));
   };
   const auto packed_at = [&](int64_t row, int64_t column) {
-    return matrix.data + column * matrix.rows + row * stride_at(column);
+    return b.At(column * matrix.rows + row * stride_at(column));
   };
-  if (b.packed && strip.a.count <= 2 && strip.a.segments == 1) {
-    columns = MultiplyWide(strip, matrix, first_row, columns, out);
+  if (b.packed && strip.a.count <= 2 && strip.a.segments == 1 &&
+      (b.storage != Storage::kNibbles || (first_row | depth) % kNibbleRows == 0)) {
+    columns = MultiplyWide(strip, b, first_row, columns, out);
   }
   std::optional<Scratch<float>> panel;
   const bool backwards =
@@ -94,7 +90,14 @@ void MultiplyPanels(Strip& strip, const RightOperand& b, int64_t first_row, Rang
     strip.out = out.At(0, column);
     strip.b_stride = stride_at(column);
     if (b.packed) {
-      strip.b = packed_at(first_row, column);
+      strip.b = static_cast<const float*>(packed_at(first_row, column));
+      if (b.storage != Storage::kFloat) {
+        if (!panel) panel.emplace(depth * width);
+        FromStorage(b.storage, packed_at(0, column), {first_row, first_row + depth}, strip.b_stride,
+                    panel->data());
+        strip.b = panel->data();
+      }
+      strip.next_storage = b.storage;
       if (column + width < columns.end) {
         strip.next_b = packed_at(first_row, column + width);
       } else if (first_row + depth < matrix.rows) {
@@ -121,7 +124,8 @@ template <class F>
 void ForEachSlice(const LeftRows& a, const Destination& out, const F& slice) {
   Strip strip{a, nullptr, 0, 0, out, false, nullptr};
   if (a.segments * a.length <= kMostDepth) return slice(strip, 0, out);
-  const int64_t length = EvenPart(a.length, kMostDepth);
+  const int64_t unit = a.length % kNibbleRows == 0 ? kNibbleRows : 1;
+  const int64_t length = RoundUp(EvenPart(a.length, kMostDepth), unit);
   const int64_t segments = length < a.length ? 1 : EvenPart(a.segments, kMostDepth / length);
   for (int64_t segment = 0; segment < a.segments; segment += segments) {
     if (a.table != nullptr) strip.a.table = a.table + segment * a.stride;
@@ -153,92 +157,25 @@ bool MultiplyIfOneTile(const Matrix<float>& a, const RightOperand& b, const Dest
   const GemmKernels& kernels = ActiveGemmKernels();
   const int64_t columns = b.matrix.columns;
   if (!b.packed || !a.has_contiguous_rows() || a.rows == 0 || a.rows > kTileRows ||
-      a.columns > kMostDepth || columns == 0) {
+      a.columns > kMostDepth || columns == 0 || b.storage != Storage::kFloat) {
     return false;
   }
   const bool is_wide = a.rows <= 2 && columns == kernels.wide[a.rows - 1].columns;
   if (!is_wide && columns > kernels.panel_width) return false;
   const Strip strip{{a.rows, a.columns, a.row_stride, a.data},
                     b.matrix.data,
-                    InVectors(columns, kernels),
+                    kernels.InVectors(columns),
                     columns,
                     out,
                     false,
                     nullptr};
-  is_wide ? kernels.wide[a.rows - 1].multiply(strip, a.columns * kernels.panel_width)
+  is_wide ? kernels.wide[a.rows - 1].multiply[0](
+                strip, strip.b, BytesIn(b.storage, a.columns * kernels.panel_width))
           : kernels.multiply(strip);
   return true;
 }
 
 }  // namespace
-
-PackedMatrices::PackedMatrices(int64_t count, int64_t rows, int64_t columns, Lifetime lifetime)
-    : rows_(rows),
-      columns_(columns),
-      matrix_size_(PackedSize(rows, columns)),
-      bytes_(ByteCount(CheckedMultiply(count, matrix_size_), sizeof(float))),
-      // The heap gives the next run the same pages again.
-      memory_(lifetime == Lifetime::kShort
-                  ? std::shared_ptr<void>(AllocateAligned(bytes_), FreeAligned)
-                  : AllocateOnHugePages(bytes_)) {}
-
-PackedMatrices::PackedMatrices(PackedBlock block)
-    : rows_(block.sizes[0]),
-      columns_(block.sizes[1]),
-      matrix_size_(PackedSize(rows_, columns_)),
-      bytes_(block.bytes),
-      memory_(std::move(block.memory)) {}
-
-PackedMatrices::PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)> source,
-                               Lifetime lifetime)
-    : PackedMatrices(count, source(0).rows, source(0).columns, lifetime) {
-  // A piece has few enough rows for the prefetchers to follow each as a stream. Pieces are numbered
-  // down the panels, so that threads do not wait for each other's page faults.
-  constexpr int64_t kHeight = 16;
-  constexpr int64_t kWidth = 256;  // A whole number of panels.
-  const int64_t down = CeilDiv(rows_, kHeight);
-  const int64_t across = CeilDiv(columns_, kWidth);
-  const double cycles = static_cast<double>(kHeight * std::min(kWidth, columns_));
-  ParallelFor(count * across * down, cycles, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row = i % down * kHeight;
-      const int64_t column = i / down % across * kWidth;
-      const int64_t index = i / down / across;
-      PackRows(source(index).Block(row, column, std::min(kHeight, rows_ - row),
-                                   std::min(kWidth, columns_ - column)),
-               row, rows_, MatrixAt(index) + column * rows_);
-    }
-  });
-}
-
-void PackedMatrices::SetRows(int64_t index, int64_t row, const Matrix<float>& values) {
-  PackRows(values, row, rows_, MatrixAt(index));
-}
-
-void PackedMatrices::Unpack(int64_t index, const Matrix<float>& source) const {
-  const GemmKernels& kernels = ActiveGemmKernels();
-  for (int64_t column = 0; column < columns_; column += kernels.panel_width) {
-    const int64_t width = std::min(kernels.panel_width, columns_ - column);
-    const float* from = MatrixAt(index) + column * rows_;
-    for (int64_t row = 0; row < rows_; ++row, from += InVectors(width, kernels)) {
-      for (int64_t c = 0; c < width; ++c) const_cast<float&>(source(row, column + c)) = from[c];
-    }
-  }
-}
-
-int64_t PackedSize(int64_t rows, int64_t columns) {
-  return CheckedMultiply(rows, InVectors(columns, ActiveGemmKernels()));
-}
-
-void PackRows(const Matrix<float>& values, int64_t first_row, int64_t all_rows, float* packed) {
-  const GemmKernels& kernels = ActiveGemmKernels();
-  for (int64_t column = 0; column < values.columns; column += kernels.panel_width) {
-    const int64_t width = std::min(kernels.panel_width, values.columns - column);
-    const int64_t stride = InVectors(width, kernels);
-    kernels.pack(values.Block(0, column, values.rows, width),
-                 packed + column * all_rows + first_row * stride, stride);
-  }
-}
 
 double GemmCycles(int64_t rows, int64_t depth, int64_t columns) {
   // Sixteen multiply-adds a cycle. Fetching b costs as much as two rows, storing as four steps.
@@ -257,7 +194,8 @@ void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,
   const int64_t width = ActiveGemmKernels().panel_width;
   const int64_t panels = CeilDiv(columns, width);
   const int64_t most_row_parts = std::max<int64_t>(1, rows / kFewestRows);
-  const bool by_rows = b.packed && threads > 1 ? SharesRows(rows, columns, threads) : rows > columns;
+  const bool by_rows =
+      b.packed && threads > 1 ? SharesRows(rows, columns, threads) : rows > columns;
   int64_t row_parts = CeilDiv(rows, most_rows);
   int64_t column_parts = 1;
   if (threads > 1 && by_rows) {

@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "compute/gemm/storage-inl.h"
 #include "compute/simd/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -81,12 +82,15 @@ class Tile {
   }
 
   // Adds the product of column k of a with a row of b.
-  HWY_INLINE void Add(const float* const (&a)[kRows], int64_t k, const float* b,
-                      int64_t panel_stride = 0) {
+  template <Storage kStorage = Storage::kFloat>
+  HWY_INLINE void Add(const float* const (&a)[kRows], int64_t k, const void* b,
+                      uint64_t row_of_b = 0, int64_t panel_stride = 0) {
     V row[kVectors];
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v)
-      row[v] = hn::LoadU(d, b + v / kTileVectors * panel_stride + v % kTileVectors * kLanes);
+    for (int v = 0; v < kVectors; ++v) {
+      const void* panel = static_cast<const std::byte*>(b) + v / kTileVectors * panel_stride;
+      row[v] = LoadStored<kStorage>(d, panel, row_of_b, kPanelWidth, v % kTileVectors * kLanes);
+    }
     ForEach([&](V& sum, int r, int v)
                 HWY_ATTR { sum = hn::MulAdd(hn::Set(d, a[r][k]), row[v], sum); });
   }
@@ -243,20 +247,40 @@ HWY_FLATTEN void MultiplyTiles(const Strip& strip, Range rows, PanelPrefetcher& 
 template <int kRows>
 constexpr int kPanelsAtOnce = std::max(1, 8 / (kRows * kTileVectors));
 
-template <int kRows>
-HWY_FLATTEN void MultiplyWideTile(const Strip& strip, int64_t panel_stride) {
+template <int kRows, Storage kStorage>
+HWY_FLATTEN void MultiplyWideTile(const Strip& strip, const void* panels, int64_t panel_stride) {
   constexpr int kVectors = kPanelsAtOnce<kRows> * kTileVectors;
   Tile<kRows, kVectors> tile;
   const float* a[kRows];
   FindSegment(strip.a, 0, 0, a);
-  const float* b = strip.b;
-  for (int64_t k = 0, length = strip.a.length; k != length; ++k, b = Opaque(b + kPanelWidth))
-    tile.Add(a, k, b, panel_stride);
+  constexpr int64_t kBlock = kStorage == Storage::kNibbles ? kNibbleRows : 1;
+  const auto* b = static_cast<const std::byte*>(panels);
+  for (int64_t k = 0, length = strip.a.length; k != length;
+       b = Opaque(b + BytesIn(kStorage, kBlock * kPanelWidth))) {
+    if constexpr (kStorage == Storage::kNibbles) {
+      // They take longer to unpack than to arrive, so their shifts are made constants.
+      for (uint64_t word = 0; word < kNibbleRows / 8; ++word) {
+        HWY_UNROLL(8)
+        for (int i = 0; i < 8; ++i)
+          tile.template Add<kStorage>(a, k++, Opaque(b), word % 4 * 8 + i, panel_stride);
+      }
+    } else {
+      tile.template Add<kStorage>(a, k++, b, 0, panel_stride);
+    }
+  }
   const Bounds bounds(strip.out.epilogue.activation);
   if (bounds.suffice) return tile.Finish(strip, bounds, 0);
   HWY_ALIGN float sums[kRows * kVectors * kLanes];
   tile.Spill(sums);
   FinishInMemory(strip, 0, kRows, sums, kVectors * kLanes);
+}
+
+template <int kRows>
+GemmKernels::Wide WideTiles() {
+  return {
+      kPanelsAtOnce<kRows> * kPanelWidth,
+      {&MultiplyWideTile<kRows, Storage::kFloat>, &MultiplyWideTile<kRows, Storage::kHalf>,
+       &MultiplyWideTile<kRows, Storage::kBFloat16>, &MultiplyWideTile<kRows, Storage::kNibbles>}};
 }
 
 template <int... kIndex>
@@ -276,8 +300,9 @@ void Multiply(const Strip& strip) {
   };
   if (tiles == 1) return run(rows, {0, rows});
   if (strip.next_b != nullptr) {
-    prefetcher = {reinterpret_cast<uintptr_t>(strip.next_b),
-                  CeilDiv(sizeof(float) * strip.b_stride, tiles)};
+    prefetcher = {
+        reinterpret_cast<uintptr_t>(strip.next_b),
+        static_cast<uintptr_t>(CeilDiv(BytesIn(strip.next_storage, strip.b_stride), tiles))};
   }
   // Tiles of near-equal height: a last one of a row or two would wait for its loads.
   const int64_t height = rows / tiles;
@@ -310,12 +335,7 @@ void Pack(const Matrix<float>& source, float* to, int64_t stride) {
 }  // namespace
 
 GemmKernels MakeGemmKernels() {
-  return {kLanes,
-          kPanelWidth,
-          &Multiply,
-          &Pack,
-          {{{kPanelsAtOnce<1> * kPanelWidth, &MultiplyWideTile<1>},
-            {kPanelsAtOnce<2> * kPanelWidth, &MultiplyWideTile<2>}}}};
+  return {kLanes, kPanelWidth, &Multiply, &Pack, {WideTiles<1>(), WideTiles<2>()}};
 }
 
 }  // namespace ab::compute::HWY_NAMESPACE

@@ -38,8 +38,9 @@ struct Strip {
   int64_t b_stride;
   int64_t columns;
   Destination out;
-  bool accumulate;      // The sums begin with what `out` holds.
-  const float* next_b;  // A packed panel to fetch into the cache meanwhile, or null.
+  bool accumulate;     // The sums begin with what `out` holds.
+  const void* next_b;  // A packed panel to fetch into the cache meanwhile, or null.
+  Storage next_storage = Storage::kFloat;
 };
 
 // What is compiled for each instruction set.
@@ -53,9 +54,14 @@ struct GemmKernels {
   // For one row and for two, of one segment: `columns` in several packed panels at once.
   struct Wide {
     int64_t columns;
-    void (*multiply)(const Strip& strip, int64_t panel_stride);
+    // By the Storage of `b`, which stands for the strip's. The stride is in bytes.
+    std::array<void (*)(const Strip& strip, const void* b, int64_t panel_stride), kStorages>
+        multiply;
   };
   std::array<Wide, 2> wide;
+
+  // Rounds up to whole vectors, without a division.
+  int64_t InVectors(int64_t columns) const { return (columns + lanes - 1) & -lanes; }
 };
 
 const GemmKernels& ActiveGemmKernels();

@@ -30,7 +30,7 @@ HWY_INLINE void StoreSteps(int64_t count, const Rounding& rounding, uint8_t* out
     to_bytes.Store(steps(i, std::min<int64_t>(kLanes, count - i)), out + i, count - i);
 }
 
-ByteGrid Measure(const float* values, int64_t count, bool keeps_small) {
+Extent Measure(const float* values, int64_t count) {
   Floats least = hn::Zero(df);
   Floats greatest = least;
   Floats sizes = least;
@@ -45,18 +45,8 @@ ByteGrid Measure(const float* values, int64_t count, bool keeps_small) {
     add(hn::LoadU(df, values + i), hn::LoadU(df, values + i + kLanes));
   for (; i < count; i += kLanes)
     add(LoadFirst(df, values + i, std::min<int64_t>(kLanes, count - i)), hn::Zero(df));
-  const float mean_size = hn::GetLane(hn::SumOfLanes(df, sizes));
-  if (!std::isfinite(mean_size)) return {NAN, 0};
-  const float low = hn::GetLane(hn::MinOfLanes(df, least));
-  const float high = hn::GetLane(hn::MaxOfLanes(df, greatest));
-  float scale = std::max(high / 255 - low / 255, 0x1p-100F);
-  if (keeps_small) {
-    const float usual = mean_size / (low < 0 ? 26.F : 44.F);
-    // One outlier in each short row would be too many.
-    const float centred = low < 0 && count < 128 ? std::max(high, -low) / 127 : 0;
-    scale = std::clamp(std::max(usual, centred), scale, 1.5F * scale);
-  }
-  return {scale, static_cast<int32_t>(0.5F - low / scale)};
+  return {hn::GetLane(hn::MinOfLanes(df, least)), hn::GetLane(hn::MaxOfLanes(df, greatest)),
+          hn::GetLane(hn::SumOfLanes(df, sizes))};
 }
 
 void Narrow(const float* values, int64_t count, const Rounding& rounding, uint8_t* out) {
@@ -163,8 +153,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ab::compute {
 
-ByteGrid GridFor(const float* values, int64_t count, bool keeps_small) {
-  return AB_DISPATCH(Measure)(values, count, keeps_small);
+Extent ExtentOf(const float* values, int64_t count) { return AB_DISPATCH(Measure)(values, count); }
+
+ByteGrid GridFor(const Extent& extent, int64_t count, bool keeps_small) {
+  const auto [low, high, mean_size] = extent;
+  if (!std::isfinite(mean_size)) return {NAN, 0};
+  float scale = std::max(high / 255 - low / 255, 0x1p-100F);
+  if (keeps_small) {
+    const float usual = mean_size / (low < 0 ? 26.F : 44.F);
+    // One outlier in each short row would be too many.
+    const float centred = low < 0 && count < 128 ? std::max(high, -low) / 127 : 0;
+    scale = std::clamp(std::max(usual, centred), scale, 1.5F * scale);
+  }
+  return {scale, static_cast<int32_t>(0.5F - low / scale)};
 }
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out) {

@@ -32,11 +32,19 @@ struct Bytes {
   ByteGrid grid;
 };
 
-// The finest that holds zero and all the values. Its scale is NaN if one is not finite.
+// Of zero and some values. The mean is not finite if one of them is not.
+struct Extent {
+  float low = 0;
+  float high = 0;
+  float mean_size = 0;
+};
+Extent ExtentOf(const float* values, int64_t count);
+
+// The finest that holds `count` values of that extent. Its scale is NaN if one is not finite.
 //
 // With `keeps_small`, it is up to a half coarser, towards how fine weights usually are. That adds
 // little error, and leaves few of the large bytes that BytePairs is slow at.
-ByteGrid GridFor(const float* values, int64_t count, bool keeps_small);
+ByteGrid GridFor(const Extent& extent, int64_t count, bool keeps_small);
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
 void FromBytes(Bytes bytes, int64_t count, float* out);

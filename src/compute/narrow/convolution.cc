@@ -120,11 +120,12 @@ class Blocks {
       : rows_(rows), columns_(columns), panel_width_(weights.kernels().panel_width) {
     const NarrowKernels& kernels = weights.kernels();
     const int64_t row_bytes = weights.words() * int64_t{sizeof(uint32_t)};
-    threads_ = ThreadsFor(
-        GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed +
-        kCyclesPerOutput * static_cast<double>(rows) * static_cast<double>(columns));
+    threads_ =
+        ThreadsFor(GemmCycles(rows, row_bytes / kernels.element_bytes(), columns) / kernels.speed +
+                   kCyclesPerOutput * static_cast<double>(rows) * static_cast<double>(columns));
 
-    // Weights that stay in cache may be read often, and then few rows keep the output's lines close.
+    // Weights that stay in cache may be read often, and then few rows keep the output's lines
+    // close.
     constexpr int64_t kCachedBytes = 1 << 17;
     constexpr int64_t kFewRows = 8 * kTileRows;
     constexpr int64_t kMostRows = 36 * kTileRows;
@@ -135,7 +136,9 @@ class Blocks {
         has_cached_weights_
             ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
             : std::clamp(most_bytes / row_bytes, kFewRows + 2, kMostRows);
-    across_ = SharesRows(rows, columns, threads_) ? 1 : std::min<int64_t>(CeilDiv(columns, panel_width_), threads_);
+    across_ = SharesRows(rows, columns, threads_)
+                  ? 1
+                  : std::min<int64_t>(CeilDiv(columns, panel_width_), threads_);
     down_ = std::min(CeilDiv(rows, kTileRows),
                      RoundUp(CeilDiv(rows, most_rows), CeilDiv<int64_t>(threads_, across_)));
   }
@@ -173,10 +176,9 @@ void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t 
 }
 
 // A file's own bytes keep all the precision that they were meant to have.
-ByteGrid GridOfInput(const NarrowWeights& weights, const float* values, int64_t count) {
-  if (weights.kernels().type != NarrowType::kInt8) return {};
+ByteGrid GridOfInput(const NarrowWeights& weights, const Extent& extent, int64_t count) {
   return GridFor(
-      values, count,
+      extent, count,
       weights.kernels().pairs != nullptr && weights.fit() == NarrowWeights::Fit::kRounded);
 }
 
@@ -203,8 +205,11 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
         source = line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
       });
     }
-    grids[pixel] = GridOfInput(weights, input + source * channels, channels);
-    RoundValues(weights.kernels(), input + source * channels, channels, grids[pixel], to);
+    const float* values = input + source * channels;
+    grids[pixel] = weights.kernels().type == NarrowType::kInt8
+                       ? GridOfInput(weights, ExtentOf(values, channels), channels)
+                       : ByteGrid();
+    RoundValues(weights.kernels(), values, channels, grids[pixel], to);
   };
 
   // A block that alone reads its pixels rounds them itself, while the next block's arrive.
@@ -216,9 +221,8 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
         round(pixel, block.row(pixel));
         std::memset(block.row(pixel) + pixel_bytes, grids[pixel].zero, sizeof(uint32_t));
       }
-      const int64_t next = is_identity && blocks.has_cached_weights()
-                               ? std::min(rows.size(), count - rows.end)
-                               : 0;
+      const int64_t next =
+          is_identity && blocks.has_cached_weights() ? std::min(rows.size(), count - rows.end) : 0;
       block.Multiply({grids.data(), 1}, columns, out,
                      std::as_bytes(std::span(input + rows.end * channels, next * channels)));
     });
@@ -233,6 +237,29 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
            out);
 }
 
+// Of each image. It goes by lines, so that each core reads what it has just written.
+void FindGrids(const ConvShape& shape, const float* input, const NarrowWeights& weights,
+               std::span<ByteGrid> grids) {
+  if (weights.kernels().type != NarrowType::kInt8)
+    return std::fill(grids.begin(), grids.end(), ByteGrid());
+  const int64_t height = shape.window.height.input;
+  const int64_t line_size = shape.window.width.input * shape.input_channels;
+  const Scratch<Extent> lines(shape.window.input_lines());
+  ParallelFor(std::ssize(lines.span()), kCyclesPerInput * static_cast<double>(line_size),
+              [&](int64_t begin, int64_t end) {
+                for (int64_t line = begin; line < end; ++line)
+                  lines[line] = ExtentOf(input + line * line_size, line_size);
+              });
+  for (size_t i = 0; i < grids.size(); ++i) {
+    Extent image;
+    for (const Extent& line : lines.span().subspan(i * height, height)) {
+      image = {std::min(image.low, line.low), std::max(image.high, line.high),
+               image.mean_size + line.mean_size / static_cast<float>(height)};
+    }
+    grids[i] = GridOfInput(weights, image, height * line_size);
+  }
+}
+
 void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeights& weights,
                     const NarrowOutput& out) {
   const Window& window = shape.window;
@@ -241,11 +268,7 @@ void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeig
   const int64_t image_size = window.height.input * line_size;
   const Scratch<std::byte> narrow(window.batch * image_size * kernels.element_bytes());
   const Scratch<ByteGrid> grids(window.batch);
-  ParallelFor(window.batch, kCyclesPerInput * static_cast<double>(image_size),
-              [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i)
-                  grids[i] = GridOfInput(weights, input + i * image_size, image_size);
-              });
+  FindGrids(shape, input, weights, grids.span());
   ParallelFor(window.input_lines(), kCyclesPerInput * static_cast<double>(line_size),
               [&](int64_t begin, int64_t end) {
                 for (int64_t line = begin; line < end; ++line)

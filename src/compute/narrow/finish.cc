@@ -166,7 +166,7 @@ class Finisher {
 
 template <int kVectors>
 HWY_FLATTEN void FinishVectors(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
-                   const NarrowOutput& out) {
+                               const NarrowOutput& out) {
   Finisher<kVectors> finisher(sums, weights, out);
   const Activation activation = out.floats.epilogue.activation;
   if (out.bytes != nullptr) return finisher.ToBytes(grids.grids[0], activation.rounding, out.bytes);

@@ -247,7 +247,9 @@ HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row,
   }
   strip.upcoming->address = upcoming.address;
   int32_t* results = strip.sums + row * kPanelWidth;
-  const auto place = [&](int sum) { return results + sum / kVectors * kPanelWidth + sum % kVectors * kLanes; };
+  const auto place = [&](int sum) {
+    return results + sum / kVectors * kPanelWidth + sum % kVectors * kLanes;
+  };
   if (strip.adds) {
     (hn::StoreU(Way::Total(sums[kSum], hn::LoadU(di, place(kSum))), di, place(kSum)), ...);
   } else {

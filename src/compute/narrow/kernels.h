@@ -4,12 +4,12 @@
 // many weights in each lane, and adds the products to a sum of 32 bits.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
-#include <array>
 
 namespace ab::compute {
 

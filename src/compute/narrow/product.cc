@@ -115,8 +115,10 @@ void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcom
   const int64_t words = weights_.words();
   const int64_t width = RoundUp(panel.size(), kernels.lanes);
   const int64_t slice = slice_words_;
-  NarrowStrip strip{nullptr, rows.size(), 0, words, size_, panel.size(), nullptr,
-                    form.initial ? form.initial + rows.begin : nullptr, sums, &upcoming};
+  NarrowStrip strip{
+      nullptr, rows.size(),  0,       words,
+      size_,   panel.size(), nullptr, form.initial ? form.initial + rows.begin : nullptr,
+      sums,    &upcoming};
   for (int64_t word = 0; word < words; word += slice) {
     strip.rows = first_ + rows.begin * words + word;
     strip.words = std::min(slice, words - word);
@@ -124,7 +126,8 @@ void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcom
     // What follows the last panel is most likely the next layer's first.
     if (fetches_weights) {
       const size_t size = strip.words * width;
-      upcoming = SpreadOver(std::as_bytes(std::span(strip.weights, size)), rows_.size(), strip.words);
+      upcoming =
+          SpreadOver(std::as_bytes(std::span(strip.weights, size)), rows_.size(), strip.words);
       upcoming.address += size * sizeof(uint32_t);
     }
     if (out.bytes == nullptr && word + slice >= words) {
@@ -153,10 +156,9 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
   const Scratch<int32_t> initial(rows_.size());
   const Form form = Prepare(grids, room.span(), initial.span());
 
-  const int64_t strips =
-      words > slice_words_
-          ? 1
-          : CeilDiv(rows_.size() * width, kStripVectors * std::max(kernels.lanes, 8));
+  const int64_t strips = words > slice_words_ ? 1
+                                              : CeilDiv(rows_.size() * width,
+                                                        kStripVectors * std::max(kernels.lanes, 8));
   const int64_t strip_rows = RoundUp(CeilDiv(rows_.size(), strips), kTileRows);
   const Scratch<int32_t> sums(strip_rows * width + kAlignment);
   Upcoming next = SpreadOver(upcoming, rows_.size(), words * CeilDiv(columns.size(), width));

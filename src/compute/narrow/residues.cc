@@ -145,18 +145,19 @@ class Residues {
       HWY_UNROLL(8)
       for (int place = 0; place < kPerWord; ++place) {
         const Floats mean = hn::Set(df, *means++);
-        InStep(sums, [&](Floats sum, int v) HWY_ATTR {
-          return hn::MulAdd(hn::ConvertTo(df, words[v]), mean, sum);
-        });
+        InStep(sums, [&](Floats sum, int v)
+                         HWY_ATTR { return hn::MulAdd(hn::ConvertTo(df, words[v]), mean, sum); });
         InStep(words, [](Words word, int) HWY_ATTR { return hn::ShiftLeft<4>(word); });
       }
     }
     float shifts[kWidth];
     for (int v = 0; v < kVectors; ++v)
-      hn::StoreU(sums[v] * hn::BitCast(df, hn::LoadU(di, strip + v * kLanes)), df, shifts + v * kLanes);
+      hn::StoreU(sums[v] * hn::BitCast(df, hn::LoadU(di, strip + v * kLanes)), df,
+                 shifts + v * kLanes);
     const Epilogue& epilogue = out.epilogue;
     for (int64_t c = 0; c < count; ++c)
-      out.data[c] = shifts[c] * (epilogue.scale ? epilogue.scale[c] : 1) + (epilogue.bias ? epilogue.bias[c] : 0);
+      out.data[c] = shifts[c] * (epilogue.scale ? epilogue.scale[c] : 1) +
+                    (epilogue.bias ? epilogue.bias[c] : 0);
   }
 
   const ConvShape& shape_;

@@ -10,8 +10,9 @@ namespace ab::compute {
 //
 //   y = activation(sum * scale[column] + bias[column] + residual)
 //
-// Any pointer may be null. The residual is laid out like the output and, but for what gemm.h allows,
-// does not overlap it. With `slopes`, the activation is none, and what is negative is multiplied by slopes[column].
+// Any pointer may be null. The residual is laid out like the output and, but for what gemm.h
+// allows, does not overlap it. With `slopes`, the activation is none, and what is negative is
+// multiplied by slopes[column].
 struct Epilogue {
   const float* scale = nullptr;
   const float* bias = nullptr;

@@ -139,7 +139,8 @@ HWY_INLINE V ExpPlus(D d, V x, [[maybe_unused]] V term) {
     alignas(64) static constexpr auto kPowers = [] {
       std::array<float, 32> powers{};
       double power = 1;
-      for (float& each : powers) each = static_cast<float>(std::exchange(power, power * 1.0218971486541166));
+      for (float& each : powers)
+        each = static_cast<float>(std::exchange(power, power * 1.0218971486541166));
       return powers;
     }();
     x = AtLeast(x, hn::Set(d, -105.0F));

@@ -55,10 +55,9 @@ BindStage PrepareStage(const Site& site, int shift, int index) {
   const Shape& image = site.shape(0);
   Require(image.num_elements() > 0, "a stage's image must not be empty");
   if (const std::optional<Convolution> convolution = FusedConvolution(site.instance())) {
-    return [prepared = PreparedConvolution(site, convolution->Describe(image, site.shape(1)),
-                                           shift)](const Call& call, compute::JoinedPart*) {
-      return prepared.Bind(call);
-    };
+    return
+        [prepared = PreparedConvolution(site, convolution->Describe(image, site.shape(1)), shift)](
+            const Call& call, compute::JoinedPart*) { return prepared.Bind(call); };
   }
   if (op == "_Join") {
     return [=, join = PreparedJoin(site, shift)](const Call& call, compute::JoinedPart* room) {

@@ -15,9 +15,9 @@ int JoinedCount(const Site& site) { return 1 + static_cast<int>(site.attrs().Get
 void InferJoin(Inference& c) {
   const Attrs& attrs = c.attrs();
   const int parts = JoinedCount(c);
-  Require(attrs.GetInt("place") < parts && attrs.GetInt("Nscale") <= 1 &&
-              attrs.GetInt("Nbias") <= 1,
-          "there must be a part at 'place', and at most one scale and one bias");
+  Require(
+      attrs.GetInt("place") < parts && attrs.GetInt("Nscale") <= 1 && attrs.GetInt("Nbias") <= 1,
+      "there must be a part at 'place', and at most one scale and one bias");
   const Shape pixels = c.shape(0, 4).Slice(0, 3);
   int64_t channels = 0;
   for (int i = 0; i < parts; ++i) {
@@ -71,7 +71,9 @@ PreparedJoin::PreparedJoin(const Site& site, int shift)
 }
 
 compute::JoinStage PreparedJoin::Bind(const Call& call, std::span<compute::JoinedPart> room) const {
-  const auto data = [&](int input) { return input < 0 ? nullptr : call.input(input).data<float>(); };
+  const auto data = [&](int input) {
+    return input < 0 ? nullptr : call.input(input).data<float>();
+  };
   for (int i = 0, next = others_; i < std::ssize(room); ++i)
     room[i] = {data(i == place_ ? -1 : next++), channels_[i]};
   return {window_, room, place_, {data(scale_), data(bias_), nullptr, activation_}, scale_stride_};

@@ -2,6 +2,7 @@
 
 #include "compute/narrow/convolution.h"
 #include "compute/narrow/depthwise.h"
+#include "compute/narrow/residues.h"
 #include "compute/narrow/winograd.h"
 #include "framework/derived.h"
 #include "framework/fused_epilogue.h"
@@ -9,7 +10,6 @@
 #include "framework/precision.h"
 #include "framework/prepared.h"
 #include "ops/quantize/bytes.h"
-#include "compute/narrow/residues.h"
 
 namespace ab {
 namespace {

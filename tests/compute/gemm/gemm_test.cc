@@ -181,5 +181,54 @@ TEST(ScreenedWeights, RuleNothingOutAmongTiesOrWhatIsNotFinite) {
   }
 }
 
+void ExpectPackedIn(Storage storage, const Tensor& weights, bool is_transposed) {
+  const int64_t depth = weights.dim(0);
+  const int64_t columns = weights.dim(1);
+  const auto source = [&](int64_t) { return View(weights, depth, columns, is_transposed); };
+  const PackedMatrices narrow(PackedMatrices(2, source).block());
+  const PackedMatrices wide(2, source, Lifetime::kShort);
+  ASSERT_EQ(narrow[1].storage, storage);
+  EXPECT_EQ(narrow.block().bytes, BytesIn(storage, wide.block().bytes / sizeof(float)));
+  for (const int64_t rows : {1, 2, 5, 50}) {
+    const Tensor a = RandomTensor({rows, depth});
+    EXPECT_TRUE(
+        Equal(Product(View(a, rows, depth), narrow[1]), Product(View(a, rows, depth), wide[1])));
+  }
+  const Tensor back = Tensor::Zeros(DType::kFloat, weights.shape());
+  narrow.Unpack(1, View(back, depth, columns, is_transposed));
+  EXPECT_TRUE(Equal(back, weights));
+}
+
+TEST(PackedMatrices, KeepWeightsOfSixteenBitsSoAndGiveTheSameResults) {
+  for (const DType type : {DType::kHalf, DType::kBFloat16}) {
+    Tensor weights = RandomTensor({601, 277});
+    weights.data<float>()[0] = 1e-7F;  // A denormal half.
+    weights =
+        RunOp("Cast", {RunOp("Cast", {weights}, {{"DstT", type}})}, {{"DstT", DType::kFloat}});
+    for (const bool is_transposed : {false, true})
+      ExpectPackedIn(type == DType::kHalf ? Storage::kHalf : Storage::kBFloat16, weights,
+                     is_transposed);
+    weights.values<float>().back() = 0.1F;
+    ExpectPackedIn(Storage::kFloat, weights, false);
+  }
+}
+
+TEST(PackedMatrices, FindBlocksOfFourBitsWithScalesOfTheirOwn) {
+  constexpr int64_t kDepth = 35 * kNibbleRows, kColumns = 149;
+  const Tensor scales = RandomTensor({kDepth / kNibbleRows, kColumns}, DType::kFloat, -1000, 1000);
+  Tensor weights = RandomTensor({kDepth, kColumns}, DType::kFloat, -8, 8);
+  for (int64_t i = 0; float& w : weights.values<float>()) {
+    const int64_t column = i % kColumns;
+    int steps = static_cast<int>(std::floor(w));
+    if (column < 8 && std::abs(steps) <= column) steps = 0;  // So that no single step shows.
+    const float scale =
+        std::round(scales.data<float>()[i++ / kColumns / kNibbleRows * kColumns + column]);
+    w = static_cast<float>(steps) * (scale == 0 ? 1 : scale) / 4096;
+  }
+  ExpectPackedIn(Storage::kNibbles, weights, false);
+  weights.values<float>().back() = 0.1F;
+  ExpectPackedIn(Storage::kFloat, weights, false);
+}
+
 }  // namespace
 }  // namespace ab::compute

@@ -158,7 +158,8 @@ TEST_F(Narrow, IsExactOverADepthOfSeveralSlices) {
     c.input[row * 4500 + 4400] = -55;
     c.input[row * 4500 + 4401] = 200;
   }
-  for (const NarrowKernels* kernels : all_) ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name;
+  for (const NarrowKernels* kernels : all_)
+    ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name;
 }
 
 TEST_F(Narrow, MakesUpForWhatRoundedWeightsDoToEachImagesMean) {
