@@ -41,6 +41,8 @@ endif()
 set_property(SOURCE src/capi/common/version.cc PROPERTY COMPILE_DEFINITIONS AB_VERSION="${PROJECT_VERSION}")
 # HighwayHash's portable form writes its 64-bit lanes through a pointer to 32-bit ones.
 set_property(SOURCE src/format/records/riegeli.cc PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
+# Weights must round to the same steps on every instruction set, and in every lane.
+set_property(SOURCE src/compute/narrow/steps.cc PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
 add_library(tensorflow SHARED)
 add_library(anabranch::tensorflow ALIAS tensorflow)

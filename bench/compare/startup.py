@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from dataclasses import replace
 from statistics import median
 
@@ -17,7 +18,10 @@ from compare.worker import Command, Worker, race, started
 STARTS = 3
 
 
-def start_once(command: Command) -> tuple[float, float]:
+def start_once(command: Command, pause: float = 0) -> tuple[float, float]:
+    """A virtual machine may return its free memory to the host, as it does during a pause."""
+    np.ones(1 << 29, np.uint8)
+    time.sleep(pause)
     with started(command) as worker:
         seconds = worker.answer()
         worker.measure(0.05)
@@ -54,7 +58,21 @@ def startup(setting: Setting) -> str:
     rows.append(["Geometric mean", "", *means])
     header = ["Model", TENSORFLOW, OURS, "Ratio", "With a warm cache", "Ratio"]
     header += ["Peak memory", "Times smaller"]
-    return f"{table(header, rows)}\n\nCPU: {processor()}."
+    pause = f"{after_a_pause(setting)} " if setting.has_all_models else ""
+    return f"{table(header, rows)}\n\n{pause}CPU: {processor()}."
+
+
+def after_a_pause(setting: Setting) -> str:
+    commands = setting.sessions(setting.job(WIDE["distilbert"]), 1)
+    seconds = {
+        name: median(start_once(command, pause=5)[0] for _ in range(STARTS))
+        for name, command in commands.items()
+    }
+    ours, theirs = seconds[OURS], best_tensorflow(seconds)
+    return (
+        f"After five idle seconds, `distilbert` takes {duration(ours)} against"
+        f" {duration(theirs)}, which is {ratio(theirs / ours)}."
+    )
 
 
 def sharing(setting: Setting) -> str:

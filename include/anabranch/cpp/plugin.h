@@ -11,7 +11,12 @@ namespace anabranch {
 // Adds a shared library's ops, kernels and graph optimizer to the process. See docs/extending.md.
 inline void LoadPlugin(const std::string& path) {
   // Without a slash, the loader would search the system's folders and not the current one.
-  const std::string file = path.find_first_of("/\\") == std::string::npos ? "./" + path : path;
+#ifdef _WIN32
+  constexpr const char* kSlashes = "/\\";
+#else
+  constexpr const char* kSlashes = "/";
+#endif
+  const std::string file = path.find_first_of(kSlashes) == std::string::npos ? "./" + path : path;
   TF_DeletePluggableDeviceLibraryHandle(detail::Call(TF_LoadPluggableDeviceLibrary, file.c_str()));
 }
 

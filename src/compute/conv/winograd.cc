@@ -53,16 +53,6 @@ class PointBuffer {
   Scratch<float> memory_;
 };
 
-bool CanUseWinograd(const ConvShape& shape) {
-  const auto suits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  const Window& window = shape.window;
-  return suits(window.height) && suits(window.width) && window.depth.is_identity() &&
-         window.depth.input == 1 && shape.groups == 1 && shape.input_channels >= kChannelUnit &&
-         shape.output_channels % kChannelUnit == 0;
-}
-
 // `out` is at the first pixel of the output's line `first_line`.
 void ConvolveBlock(const ConvShape& shape, const Tiling& tiling, Range tiles, Range some_chunks,
                    const LineRing& input, const PackedMatrices& filter, int64_t first_line,
@@ -95,6 +85,16 @@ int64_t FittingBlocks(const ConvShape& shape, const Tiling& tiling, int64_t tile
 }
 
 }  // namespace
+
+bool CanUseWinograd(const ConvShape& shape) {
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  const Window& window = shape.window;
+  return suits(window.height) && suits(window.width) && window.depth.is_identity() &&
+         window.depth.input == 1 && shape.groups == 1 && shape.input_channels >= kChannelUnit &&
+         shape.output_channels % kChannelUnit == 0;
+}
 
 int ChooseWinogradTile(const ConvShape& shape, double filter_cycles) {
   if (!CanUseWinograd(shape)) return 0;

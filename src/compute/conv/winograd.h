@@ -11,6 +11,8 @@
 
 namespace ab::compute {
 
+bool CanUseWinograd(const ConvShape& shape);
+
 // The fastest size of tile, 2 or 4, or 0 if a direct convolution is as good or the only choice.
 // `filter_cycles` is what one vector of a prepared filter costs in each run before it is in cache.
 int ChooseWinogradTile(const ConvShape& shape, double filter_cycles);

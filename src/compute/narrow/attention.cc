@@ -30,17 +30,15 @@ NarrowWeights PackKeys(const NarrowKernels& kernels, const Matrix<float>& keys) 
   return {kernels, Matrix<float>{columns.data(), depth, keys.rows}};
 }
 
-// Each row of terms is rounded while it is in the nearest cache, and the product scales it.
-void WeighInBFloats(const NarrowWeights& values, int64_t width, float* scores, int64_t rows,
+// The product does the softmax's last step, as it scales each row anyway.
+void WeighInBFloats(const NarrowWeights& values, int64_t width, const float* scores, int64_t rows,
                     const Destination& results) {
   const int64_t keys = values.rows();
   const Scratch<ByteGrid> factors(rows);
   NarrowBlock block(values, {0, rows});
   for (int64_t row = 0; row < rows; ++row, scores += keys) {
-    factors[row] = {RoughSoftmaxTerms(scores, keys)};
-    auto* halves = reinterpret_cast<uint16_t*>(block.row(row));
-    values.kernels().to_bfloat16(scores, keys, halves);
-    if (keys % 2 != 0) halves[keys] = 0;
+    auto* terms = reinterpret_cast<uint16_t*>(block.row(row));
+    factors[row] = {values.kernels().terms_to_bfloat16(scores, keys, terms)};
   }
   block.Multiply({factors.data(), 1}, {0, width}, {results});
 }

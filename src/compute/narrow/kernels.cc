@@ -14,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "compute/narrow/words-inl.h"
+#include "compute/simd/fold-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
@@ -169,22 +170,45 @@ struct BFloats : OnePlane {
   }
 };
 
+HWY_INLINE void StoreBFloats(Floats first, Floats second, uint16_t* out) {
+  Words both;
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(first.raw), "v"(second.raw));
+  _mm512_storeu_si512(out, both.raw);
+}
+
 void ToBFloat16(const float* values, int64_t count, uint16_t* out) {
   const hn::Full256<uint16_t> d;
   int64_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    Words both;
-    asm("vcvtne2ps2bf16 %1, %2, %0"
-        : "=v"(both.raw)
-        : "v"(hn::LoadU(df, values + i).raw), "v"(hn::LoadU(df, values + i + kLanes).raw));
-    _mm512_storeu_si512(out + i, both.raw);
-  }
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes)
+    StoreBFloats(hn::LoadU(df, values + i), hn::LoadU(df, values + i + kLanes), out + i);
   for (; i < count; i += kLanes) {
     const int64_t lanes = std::min<int64_t>(kLanes, count - i);
     hn::Vec256<uint16_t> rounded;
     asm("vcvtneps2bf16 %1, %0" : "=v"(rounded.raw) : "v"(LoadFirst(df, values + i, lanes).raw));
     hn::BlendedStore(rounded, hn::FirstN(d, lanes), d, out + i);
   }
+}
+
+float TermsToBFloat16(const float* scores, int64_t count, uint16_t* out) {
+  const Floats peak = hn::Set(df, FoldRun<QuickMaxFold>(df, scores, count));
+  Floats sum = hn::Zero(df);
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const Floats first = RoughExpOfNegative(df, hn::LoadU(df, scores + i) - peak);
+    const Floats second = RoughExpOfNegative(df, hn::LoadU(df, scores + i + kLanes) - peak);
+    sum += first + second;
+    StoreBFloats(first, second, out + i);
+  }
+  for (; i < count; i += kLanes) {
+    const int64_t lanes = std::min<int64_t>(kLanes, count - i);
+    const Floats terms = hn::IfThenElseZero(
+        hn::FirstN(df, lanes), RoughExpOfNegative(df, LoadFirst(df, scores + i, lanes) - peak));
+    sum += terms;
+    float some[kLanes];
+    hn::StoreU(terms, df, some);
+    ToBFloat16(some, RoundUp(lanes, 2), out + i);
+  }
+  return 1 / hn::GetLane(hn::SumOfLanes(df, sum));
 }
 #endif
 
@@ -339,7 +363,8 @@ constexpr NarrowKernels kBFloats{"AVX-512 bfloat16",
                                  Multiply<BFloats>,
                                  nullptr,
                                  nullptr,
-                                 ToBFloat16};
+                                 ToBFloat16,
+                                 TermsToBFloat16};
 #endif
 
 }  // namespace

@@ -84,6 +84,8 @@ struct NarrowKernels {
   const WideNumbers* wide = nullptr;
   const BytePairs* pairs = nullptr;
   void (*to_bfloat16)(const float* values, int64_t count, uint16_t* out) = nullptr;
+  // RoughSoftmaxTerms and that, in one pass. It fills the last word up with zero.
+  float (*terms_to_bfloat16)(const float* scores, int64_t count, uint16_t* out) = nullptr;
   int lowers_rows_by = 0;  // 128 where `multiply` takes the rows' bytes to have signs.
 
   int element_bytes() const { return type == NarrowType::kInt8 ? 1 : 2; }

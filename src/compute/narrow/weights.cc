@@ -9,20 +9,13 @@
 #include "base/huge_pages.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "compute/narrow/steps.h"
 
 namespace ab::compute {
 namespace {
 
 constexpr float kMostSteps = 127;
-constexpr float kWholeWithin = 1e-3F;
 constexpr double kCyclesPerWeight = 2;
-constexpr int kWidestPanel = 64;
-
-// To the nearest integer, for small numbers. Without SSE4, std::rint is a call.
-float Whole(float x) {
-  constexpr float kShift = 0x1.8p23F;
-  return x + kShift - kShift;
-}
 
 bool LieOnSteps(const Matrix<float>& weights, float scale) {
   const float inverse = 1 / scale;
@@ -35,17 +28,8 @@ bool LieOnSteps(const Matrix<float>& weights, float scale) {
   return true;
 }
 
-// The row's elements side by side, in `room` if they are not so already.
-const float* RowOf(const Matrix<float>& matrix, int64_t row, float* room) {
-  if (matrix.has_contiguous_rows()) return &matrix(row, 0);
-  for (int64_t c = 0; c < matrix.columns; ++c) room[c] = matrix(row, c);
-  return room;
-}
-
-// Of each column.
+// PanelExtremes, for any number of columns.
 struct Extremes {
-  static constexpr float kTiny = 0x1p-100F;
-
   explicit Extremes(const Matrix<float>& weights)
       : low(weights.columns),
         high(weights.columns),
@@ -59,29 +43,17 @@ struct Extremes {
   }
 
   void Take(const Matrix<float>& weights, int64_t first, int64_t count) {
-    const Matrix<float> panel = weights.Block(0, first, weights.rows, count);
-    std::array<float, kWidestPanel> room{}, lows{}, highs{}, sizes{}, poisons{};
-    sizes.fill(INFINITY);
-    for (int64_t row = 0; row < panel.rows; ++row) {
-      const float* x = RowOf(panel, row, room.data());
-      for (int64_t c = 0; c < count; ++c) {
-        const float size = std::abs(x[c]) > kTiny ? std::abs(x[c]) : INFINITY;
-        lows[c] = x[c] < lows[c] ? x[c] : lows[c];
-        highs[c] = x[c] > highs[c] ? x[c] : highs[c];
-        sizes[c] = size < sizes[c] ? size : sizes[c];
-        poisons[c] += x[c] * 0;
-      }
-    }
-    std::copy_n(lows.begin(), count, &low[first]);
-    std::copy_n(highs.begin(), count, &high[first]);
-    std::copy_n(sizes.begin(), count, &smallest[first]);
-    std::copy_n(poisons.begin(), count, &poison[first]);
+    const PanelExtremes panel = FindExtremes(weights.Block(0, first, weights.rows, count));
+    std::copy_n(panel.low.begin(), count, &low[first]);
+    std::copy_n(panel.high.begin(), count, &high[first]);
+    std::copy_n(panel.smallest.begin(), count, &smallest[first]);
+    std::copy_n(panel.poison.begin(), count, &poison[first]);
   }
 
-  std::vector<float> low;       // At most zero.
-  std::vector<float> high;      // At least zero.
-  std::vector<float> smallest;  // Of the sizes above zero.
-  std::vector<float> poison;    // Zero times each weight.
+  std::vector<float> low;
+  std::vector<float> high;
+  std::vector<float> smallest;
+  std::vector<float> poison;
 };
 
 }  // namespace
@@ -182,38 +154,10 @@ bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
   return true;
 }
 
-// Inputs are often all positive, and what harms most is then the sum of a column's errors. So each
-// rounding leans a little against that sum, which changes only weights that are near a half step.
 NarrowWeights::Packed NarrowWeights::PackBytes(const Matrix<float>& panel, int64_t column) {
-  constexpr float kLeaning = 0.05F;
   const int64_t count = panel.columns;
-  const int64_t width = RoundUp(count, kernels_.lanes);
-  const auto least = static_cast<float>(offset_ - 128);
-  const auto greatest = static_cast<float>(offset_ + 127);
-  std::array<float, kWidestPanel> room{}, inverses{}, errors{}, worst{};
-  std::array<int32_t, kWidestPanel> totals{}, sizes{};
-  std::array<uint32_t, kWidestPanel> words{};
-  for (int64_t c = 0; c < count; ++c) inverses[c] = 1 / *scales(column + c);
-  for (int64_t row = 0; row < panel.rows; ++row) {
-    const float* x = RowOf(panel, row, room.data());
-    const int shift = static_cast<int>(row % 4) * 8;
-    const int32_t offset = offset_;
-    for (int64_t c = 0; c < count; ++c) {
-      const float real = x[c] * inverses[c];
-      float whole = Whole(real + kLeaning * errors[c]);
-      whole = whole < least ? least : whole;
-      whole = whole > greatest ? greatest : whole;
-      errors[c] += real - whole;
-      worst[c] = std::abs(real - whole) > worst[c] ? std::abs(real - whole) : worst[c];
-      const auto steps = static_cast<int32_t>(whole);
-      totals[c] += steps;
-      sizes[c] += std::abs(steps);
-      words[c] |= static_cast<uint32_t>((steps - offset) & 0xff) << shift;
-    }
-    if (row % 4 < 3 && row + 1 < panel.rows) continue;
-    std::copy_n(words.begin(), width, this->panel(column) + row / 4 * width);
-    std::fill_n(words.begin(), width, 0);
-  }
+  const auto [totals, sizes, worst] = RoundToSteps(
+      panel, scales(column), offset_, RoundUp(count, kernels_.lanes), this->panel(column));
   std::copy_n(totals.begin(), count, sums(column));
   Packed packed{std::ranges::max(worst) <= kWholeWithin};
   for (int64_t c = 0; c < count; ++c)

@@ -20,13 +20,6 @@ using D = hn::ScalableTag<float>;
 using V = hn::Vec<D>;
 constexpr int64_t kLanes = hn::MaxLanes(D());
 
-// It may overlook a NaN, which then reaches every result through the sum.
-struct QuickMaxFold {
-  static constexpr float kIdentity = ExtremeFold<true>::kIdentity;
-  static HWY_INLINE V Combine(V x, V y) { return hn::Max(x, y); }
-  static HWY_INLINE float OfLanes(D d, V v) { return hn::GetLane(hn::MaxOfLanes(d, v)); }
-};
-
 // The sum of exp(in[i] - peak). With kKeepsTerms, the terms go to `out`.
 template <bool kKeepsTerms, bool kIsRough = false>
 HWY_INLINE float SumOfExps(const float* in, float peak, float* out, int64_t count) {

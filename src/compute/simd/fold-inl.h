@@ -56,6 +56,19 @@ struct ExtremeFold {
   }
 };
 
+// For a softmax. It may overlook a NaN, which then reaches every result through the sum.
+struct QuickMaxFold {
+  static constexpr float kIdentity = ExtremeFold<true>::kIdentity;
+  template <class V>
+  static HWY_INLINE V Combine(V x, V y) {
+    return hn::Max(x, y);
+  }
+  template <class D>
+  static HWY_INLINE float OfLanes(D d, hn::Vec<D> v) {
+    return hn::GetLane(hn::MaxOfLanes(d, v));
+  }
+};
+
 // The fold of term(in[i]). Four accumulators hide the latency, and shorten the chains of roundings.
 template <class Fold, class D, class F>
 HWY_INLINE float FoldTerms(D d, const float* in, int64_t count, const F& term) {

@@ -167,15 +167,23 @@ HWY_INLINE V ExpOfNegative(D d, V x) {
 // The same with a relative error below 1e-4, for results that are rounded to a narrow type.
 template <class D, class V>
 HWY_INLINE V RoughExpOfNegative(D d, V x) {
-  // 2^f on |f| <= 1/2.
-  const auto of_fraction = [d](V f) HWY_ATTR {
-    return Polynomial(d, f, 0.99992807F, 0.69326099F, 0.24261112F, 0.055171624F);
-  };
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    const V exponent = x * hn::Set(d, 1.44269504F);
+    const V fraction{_mm512_reduce_ps(exponent.raw, _MM_FROUND_TO_NEG_INF)};
+    // 2^f on [0, 1].
+    const V rest = Polynomial(d, fraction, 0.99992522F, 0.69583354F, 0.22606716F, 0.07802452F);
+    return V{_mm512_scalef_ps(rest.raw, exponent.raw)};
+  }
+#endif
   const V bits = AtLeast(x * hn::Set(d, 1.44269504F), hn::Set(d, -127.0F));
   const V rounder = hn::Set(d, 0x1.8p23F + 127);
   const V biased = bits + rounder;
   const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), biased));
-  return of_fraction(bits - (biased - rounder)) * hn::BitCast(d, power);
+  // 2^f on |f| <= 1/2.
+  return Polynomial(d, bits - (biased - rounder), 0.99992807F, 0.69326099F, 0.24261112F,
+                    0.055171624F) *
+         hn::BitCast(d, power);
 }
 
 // Results below 4e-38 may be zero.

@@ -1,5 +1,6 @@
 #include "ops/product/narrow.h"
 
+#include "compute/narrow/bfloat_winograd.h"
 #include "compute/narrow/convolution.h"
 #include "compute/narrow/depthwise.h"
 #include "compute/narrow/residues.h"
@@ -133,6 +134,20 @@ Kernel PrepareOnBytes(const Site& site, const ConvShape& shape, bool is_transpos
   };
 }
 
+Kernel PrepareBFloatWinograd(const Site& site, const ConvShape& shape,
+                             const compute::NarrowKernels& kernels) {
+  const Tensor& filter = *site.constant(1);
+  const auto pack = [&] {
+    return TransformToBFloats(kernels, shape, static_cast<const float*>(filter.address())).block();
+  };
+  const NarrowWeights weights(kernels, PackConstant(filter, "bfloat16 points", pack, nullptr));
+  return [shape, weights, epilogue = FusedEpilogue(site)](Call& call) {
+    ConvolveBFloatsByWinograd(
+        shape, call.input(0).data<float>(), weights,
+        {call.output(0).data<float>(), shape.output_channels, epilogue.Of(call)});
+  };
+}
+
 }  // namespace
 
 const compute::NarrowKernels* KernelsThatMayRound(const Attrs& attrs) {
@@ -152,6 +167,7 @@ Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transpose
   const Tensor* constant = site.constant(1);
   const auto* kernels = constant == nullptr ? nullptr : ChooseNarrowKernels(site.attrs(), shape);
   if (kernels == nullptr) return nullptr;
+  if (BFloatWinogradPays(*kernels, shape)) return PrepareBFloatWinograd(site, shape, *kernels);
   const bool may_round = PrecisionOf(site.attrs()) != Precision::kStoredInt8;
   const auto weights = PackNarrow(*constant, shape, is_transposed, *kernels,
                                   may_round ? Fit::kRounded : Fit::kExact);

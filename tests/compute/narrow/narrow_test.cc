@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "compute/conv/plain_loops.h"
 #include "compute/narrow/attention.h"
+#include "compute/narrow/bfloat_winograd.h"
 #include "compute/narrow/convolution.h"
 #include "compute/narrow/residues.h"
 
@@ -199,6 +200,25 @@ TEST_F(Narrow, MakesUpForWhatRoundedWeightsDoToEachImagesMean) {
                            weights, residues, {last.data(), 83, epilogue});
       EXPECT_EQ(last, std::vector(all.end() - std::ssize(last), all.end())) << kernels->name;
     }
+  }
+}
+
+TEST_F(Narrow, IsExactByWinogradsMethodWhereBFloatsHoldItsPoints) {
+  const auto kernels = NarrowKernelsFor(NarrowType::kBFloat16);
+  if (kernels.empty()) GTEST_SKIP() << "this CPU has no bfloat16";
+  for (const int64_t batch : {1, 3}) {
+    NarrowCase c(0);
+    c.shape = {{batch, {}, {9, 9, 3, 1, 1, 1}, {13, 11, 3}}, 130, 128};
+    c.input = c.Uniform(c.shape.window.input_pixels() * 130, -20, 20);
+    c.filter = c.Uniform(c.depth() * 128, -9, 9);
+    for (std::vector<float>* values : {&c.input, &c.filter})
+      for (float& x : *values) x = std::round(x);
+    ASSERT_TRUE(BFloatWinogradPays(*kernels[0], c.shape));
+    std::vector<float> got(c.outputs());
+    ConvolveBFloatsByWinograd(c.shape, c.input.data(),
+                              TransformToBFloats(*kernels[0], c.shape, c.filter.data()),
+                              {got.data(), 128});
+    EXPECT_EQ(got, c.Plain());
   }
 }
 

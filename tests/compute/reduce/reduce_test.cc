@@ -129,5 +129,21 @@ TEST(LayerNorm, MatchesAPlainLoopDespiteALargeMean) {
   }
 }
 
+TEST(SoftmaxTerms, AreTheSoftmaxButForOneFactor) {
+  std::vector<float> scores(1003);
+  for (size_t i = 0; i < scores.size(); ++i) scores[i] = 7 - 0.031F * static_cast<float>(i);
+  scores[5] = -std::numeric_limits<float>::infinity();
+  scores[6] = std::numeric_limits<float>::lowest();
+  std::vector<float> want(scores.size());
+  Softmax(scores.data(), want.data(), 1, std::ssize(scores));
+  for (const auto& [terms, bound] : {std::pair{&SoftmaxTerms, 1e-6}, {&RoughSoftmaxTerms, 2e-4}}) {
+    std::vector<float> row = scores;
+    const float factor = terms(row.data(), std::ssize(row));
+    for (size_t i = 0; i < row.size(); ++i) ASSERT_NEAR(row[i] * factor, want[i], bound * want[i]);
+    row[9] = std::numeric_limits<float>::quiet_NaN();
+    EXPECT_TRUE(std::isnan(terms(row.data(), std::ssize(row))));
+  }
+}
+
 }  // namespace
 }  // namespace ab::compute
