@@ -145,6 +145,20 @@ TEST_F(Fusion, ComputesNoPixelsThatStridesSkip) {
   EXPECT_EQ(g_.Compare({both, block}, {R({1, 7, 8, 4})}), "_Conv2D _Conv2D _Conv2D _Conv2D Mul");
 }
 
+TEST_F(Fusion, KeepsAClassifiersHeadOutOfBytes) {
+  const Term features = Apply("Mean", {Convolve(x_, R({1, 1, 4, 4})), Int32s({1, 2})});
+  const Output feed = x_.output();
+  const Output fetch = Dense(features).output();
+  const Shape shape = {1, 8, 8, 4};
+  const Program program = Specialise(g_.session().Lower({{&feed, 1}, {&fetch, 1}}), {&shape, 1},
+                                     {.precision = Precision::kInt8});
+  const auto precision = [](const Step& step) {
+    return static_cast<Precision>(step.instance->attrs.GetInt("precision"));
+  };
+  EXPECT_EQ(precision(program.steps.front()), Precision::kInt8);
+  EXPECT_EQ(precision(program.steps.back()), Precision::kBFloat16);
+}
+
 TEST_F(Fusion, AddsToAResidualWhereItLiesUnlessItIsReadAgain) {
   const auto images_in_arena = [&](Term y) {
     const Shape shape = {1, 8, 8, 16};

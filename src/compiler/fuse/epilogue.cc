@@ -132,13 +132,28 @@ bool Extend(const Rewriter& rewriter, const Step& step, Epilogue& epilogue) {
   return !epilogue.activation.empty();
 }
 
+// Whether the value is a mean over each image's pixels, or each sequence's tokens.
+bool IsPooled(const Rewriter& rewriter, ValueId value) {
+  const Step* step = rewriter.Producer(value);
+  while (step != nullptr && rewriter.IsReshape(*step)) step = rewriter.Producer(step->inputs[0]);
+  if (step == nullptr) return false;
+  const Shape shape = rewriter.shape(step->outputs[0]);
+  return step->Is("Mean") ||
+         (step->Is("AvgPool") && shape.rank() == 4 && shape[1] == 1 && shape[2] == 1);
+}
+
 // False if the precision leaves the head in float32.
 bool AllowNarrowing(const Rewriter& rewriter, Head& head) {
   if (rewriter.precision() == Precision::kFloat32 || !rewriter.fact(head.weights).value)
     return false;
   if (rewriter.precision() == Precision::kExactInt8 && !ByteGridOf(rewriter, head.input))
     return false;
-  head.attrs.Set("precision", static_cast<int64_t>(rewriter.precision()));
+  // A classifier's head is little of the work. But no pixels average its errors out, and in bytes
+  // they would match those of all the other layers together.
+  const bool is_delicate =
+      rewriter.precision() == Precision::kInt8 && IsPooled(rewriter, head.input);
+  head.attrs.Set("precision",
+                 static_cast<int64_t>(is_delicate ? Precision::kBFloat16 : rewriter.precision()));
   return true;
 }
 
