@@ -87,7 +87,7 @@ INSTANTIATE_TEST_SUITE_P(All, Tflite,
                                          "lstm_basic", "lstm_diagonal", "auxiliary_inputs",
                                          "lookups", "skip_grams", "detection", "stablehlo",
                                          "more_stablehlo", "mediapipe_layers",
-                                         "mediapipe_transforms", "any_shapes"),
+                                         "mediapipe_transforms", "any_shapes", "half_table"),
                          [](const auto& each) { return each.param; });
 
 // They differ from float32's results in their last bits, or by the rounding of their inputs.

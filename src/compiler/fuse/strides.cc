@@ -87,7 +87,7 @@ class Subsampler {
       paddings[2 * i] = axis.padding;
       paddings[2 * i + 1] =
           std::max<int64_t>(0, axis.InputAt(last, axis.taps - 1) + 1 - axis.input);
-      strides[i] *= axis.stride;
+      strides[i] = std::min(strides[i], axis.output) * axis.stride;
     }
     attrs.Set("strides", strides);
     attrs.Set("padding", std::string("EXPLICIT"));

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/threads.h"
+#include "compute/conv/thin_points.h"
 #include "compute/conv/winograd_transforms.h"
 #include "compute/gemm/gemm_kernel.h"
 

@@ -1,4 +1,4 @@
-// The steps of compute/conv/winograd.h, on this thread. `tile` is 2 or 4, and channels
+// The three transforms of compute/conv/winograd.h, on this thread. `tile` is 2 or 4, and channels
 // come in sixteens except where noted.
 #pragma once
 
@@ -50,13 +50,6 @@ void TransformFilterBlock(int tile, const FilterBlock& filter, const Points& to)
 // For any number of channels from sixteen up.
 void TransformInput(const Tiling& tiling, Range tiles, const LineRing& input, int64_t channels,
                     const Points& to);
-
-// The products at all points, for so few channels that a GEMM would spend most of its time on
-// starting and finishing tiles. It has the same results, and takes kThinTiles tiles or more.
-inline constexpr int kThinTiles = 8;
-bool HasThinProducts(int64_t inputs, int64_t outputs);
-void MultiplyThinPoints(int points, int64_t tiles, const Points& from, const float* filter,
-                        const Points& to);
 
 // `out` is at the first pixel of `first_line`, counted through the batch.
 void TransformOutput(const Tiling& tiling, Range tiles, const Points& from, int64_t channels,

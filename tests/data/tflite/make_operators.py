@@ -151,6 +151,14 @@ def sparse(g):
     g.output(g.op("FULLY_CONNECTED", [x, weights, floats(5)], [(3, 5)], "FullyConnectedOptions", 8))
 
 
+def half_table(g):
+    x = g.input((5,))
+    ids = g.op("CAST", [g.op("MUL", [x, x], [(5,)])], [g.tensor((5,), "int32")])
+    table = g.op("DEQUANTIZE", [floats(30, 4).astype(np.float16)], [(30, 4)])
+    g.output(rows := g.op("GATHER", [table, ids], [(5, 4)], "GatherOptions"))
+    g.output(g.op("FULLY_CONNECTED", [rows, table, floats(30)], [(5, 30)], "FullyConnectedOptions"))
+
+
 def svdf(g):
     inputs = [g.input((2, 5)), floats(6, 5), floats(6, 4), floats(3), g.state(2, 24)]
     g.output(g.op("SVDF", inputs, [(2, 3)], "SVDFOptions", rank=2, fusedActivationFunction=RELU))
@@ -505,7 +513,7 @@ def records():
         any_shapes: [floats(2, 3), floats(1, 2, 5)],
         one_size: [floats(1, 4, 4, 2), floats(3, 5, 7, 2)],
     }
-    for build in (*stateful, *others, mediapipe_transforms, any_shapes, one_size):
+    for build in (*stateful, *others, mediapipe_transforms, any_shapes, one_size, half_table):
         name, (shape, reference) = build.__name__, write(build)
         for run, x in enumerate(given.get(build) or [floats(*shape), floats(*shape)]):
             yield f"{name}/{run}/x", x
