@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "anabranch/c_api.h"
@@ -11,12 +12,8 @@ namespace anabranch {
 // Adds a shared library's ops, kernels and graph optimizer to the process. See docs/extending.md.
 inline void LoadPlugin(const std::string& path) {
   // Without a slash, the loader would search the system's folders and not the current one.
-#ifdef _WIN32
-  constexpr const char* kSlashes = "/\\";
-#else
-  constexpr const char* kSlashes = "/";
-#endif
-  const std::string file = path.find_first_of(kSlashes) == std::string::npos ? "./" + path : path;
+  const std::string slashes = {'/', static_cast<char>(std::filesystem::path::preferred_separator)};
+  const std::string file = path.find_first_of(slashes) == std::string::npos ? "./" + path : path;
   TF_DeletePluggableDeviceLibraryHandle(detail::Call(TF_LoadPluggableDeviceLibrary, file.c_str()));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/threads.h"
+#include "compute/gemm/gemm_kernel.h"
 #include "compute/narrow/depthwise_quads.h"
 #include "compute/simd/dispatch.h"
 
@@ -221,11 +222,15 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
   const Window& window = shape_.window;
   const int64_t height = window.height.output;
   const int64_t channels = shape_.input_channels;
-  const int64_t bands =
-      std::min(height, CeilDiv(height * window.width.output * window.width.stride, kBandPixels));
   const int threads =
       ThreadsFor(static_cast<double>(window.output_pixels() * RoundUp(channels, kSlab)) *
                  static_cast<double>(window.taps() + 8) / 10);
+  // Where the pointwise layers around it divide the rows, each core should keep its own.
+  const int64_t unit =
+      window.batch == 1 && SharesRows(window.output_pixels(), channels, threads) ? threads : 1;
+  const int64_t bands = std::min(
+      height,
+      RoundUp(CeilDiv(height * window.width.output * window.width.stride, kBandPixels), unit));
   const int64_t count = window.batch * bands;
   const int64_t parts = count % threads == 0 || count >= 4 * threads
                             ? 1
