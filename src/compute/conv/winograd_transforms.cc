@@ -125,9 +125,11 @@ struct Place {
         x(tile % tiling.across * tiling.size) {}
 
   void Advance(const Tiling& tiling) {
-    if ((x += tiling.size) < tiling.window.width.output) return;
+    x += tiling.size;
+    if (x < tiling.window.width.output) return;
     x = 0;
-    if ((y += tiling.size) < tiling.window.height.output) return;
+    y += tiling.size;
+    if (y < tiling.window.height.output) return;
     y = 0;
     ++image;
   }

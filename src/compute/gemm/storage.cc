@@ -122,23 +122,32 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace ab::compute {
+namespace {
 
-#define AB_FOR_STORAGE(storage, name)                                        \
-  ((storage) == Storage::kHalf       ? AB_DISPATCH(name<Storage::kHalf>)     \
-   : (storage) == Storage::kBFloat16 ? AB_DISPATCH(name<Storage::kBFloat16>) \
-                                     : AB_DISPATCH(name<Storage::kNibbles>))
+template <class F>
+auto ForStorage(Storage storage, const F& choose) {
+  using enum Storage;
+  return storage == kHalf       ? choose.template operator()<kHalf>()
+         : storage == kBFloat16 ? choose.template operator()<kBFloat16>()
+                                : choose.template operator()<kNibbles>();
+}
+
+}  // namespace
 
 bool FitsStorage(Storage storage, const Matrix<float>& matrix) {
   const bool may_turn = storage != Storage::kNibbles && !matrix.has_contiguous_rows();
-  return AB_FOR_STORAGE(storage, Fits)(may_turn ? matrix.Transposed() : matrix);
+  const auto kernel = ForStorage(storage, []<Storage kOne> { return AB_DISPATCH(Fits<kOne>); });
+  return kernel(may_turn ? matrix.Transposed() : matrix);
 }
 
 void ToStorage(Storage storage, const float* floats, Range rows, int64_t width, void* panel) {
-  AB_FOR_STORAGE(storage, Narrow)(floats, rows, width, panel);
+  const auto kernel = ForStorage(storage, []<Storage kOne> { return AB_DISPATCH(Narrow<kOne>); });
+  kernel(floats, rows, width, panel);
 }
 
 void FromStorage(Storage storage, const void* panel, Range rows, int64_t width, float* floats) {
-  AB_FOR_STORAGE(storage, Widen)(panel, rows, width, floats);
+  const auto kernel = ForStorage(storage, []<Storage kOne> { return AB_DISPATCH(Widen<kOne>); });
+  kernel(panel, rows, width, floats);
 }
 
 }  // namespace ab::compute
