@@ -36,16 +36,20 @@ HWY_INLINE void ConvolveRun(const PaddedLines& lines, int64_t x, int64_t count, 
                             int64_t columns, const Destination& out,
                             std::integer_sequence<int, kSum...> /*all*/) {
   const D d;
+  constexpr int64_t kStep = int64_t{kStride} * kColours;
   const int64_t last = columns - kLanes;  // The last vector may overlap.
   hn::Vec<D> sums[] = {(static_cast<void>(kSum), hn::Zero(d))...};
   for (int64_t line = 0; line < lines.count; ++line) {
-    const float* from = lines.data + line * lines.size + x * kStride * kColours;
+    const float* from = lines.data + line * lines.size + x * kStep;
     for (const float* end = from + lines.length; from != end;
          from = Opaque(from + 1), panel += kVectors * kLanes) {
       const hn::Vec<D> weights[] = {hn::LoadU(d, panel), hn::LoadU(d, panel + last)};
-      ((sums[kSum] = hn::MulAdd(hn::Set(d, from[kSum % kRun * kStride * kColours]),
-                                weights[kSum / kRun], sums[kSum])),
-       ...);
+      // Pixel by pixel, so that one register serves for all of them.
+      const auto add = [&](int pixel, int v) HWY_ATTR {
+        hn::Vec<D>& sum = sums[v * kRun + pixel];
+        sum = hn::MulAdd(hn::Set(d, from[pixel * kStep]), weights[v], sum);
+      };
+      (add(kSum / kVectors, kSum % kVectors), ...);
     }
   }
   const Bounds bounds(out.epilogue.activation);
