@@ -196,8 +196,13 @@ ValueId Unspread(const Rewriter& rewriter, ValueId condition) {
   return both != nullptr && IsAllTrue(rewriter, both->inputs[0]) ? both->inputs[1] : condition;
 }
 
-bool CanReframe(const Rewriter& rewriter, const FramedValue& term, const Shape& wanted) {
-  return term.value == kNoValue || term.frame == wanted || rewriter.shape(term.value).is_complete();
+// Whether EmitTerm can bring the condition and every term to that shape.
+bool CanReframe(const Rewriter& rewriter, const Scores& scores, const Shape& wanted) {
+  const auto fits = [&](const FramedValue& term) {
+    return term.value == kNoValue || term.frame == wanted ||
+           rewriter.shape(term.value).is_complete();
+  };
+  return fits(scores.condition) && std::ranges::all_of(scores.terms, fits);
 }
 
 // The term as it meets scores of the shape `wanted`.
@@ -276,10 +281,7 @@ void SplitHeads(const Rewriter& rewriter, Scores& scores, Operand& value, Permut
                Concat(heads, rewriter.shape(operand->value).Slice(1, 3));
   };
   const Shape shape = Concat(heads, scores.shape.Slice(1, 3));
-  const auto fits = [&](const FramedValue& term) { return CanReframe(rewriter, term, shape); };
-  if (!std::ranges::all_of(operands, was_joined) || !std::ranges::all_of(scores.terms, fits) ||
-      !fits(scores.condition))
-    return;
+  if (!std::ranges::all_of(operands, was_joined) || !CanReframe(rewriter, scores, shape)) return;
   const auto widened = [](const Permutation& order) {
     return Permutation{0, 1, order[1] + 1, order[2] + 1};
   };
@@ -292,10 +294,7 @@ void SplitHeads(const Rewriter& rewriter, Scores& scores, Operand& value, Permut
 
 void FuseAround(Rewriter& rewriter, const Step& softmax) {
   std::optional<Scores> scores = ScoresOf(rewriter, softmax.inputs[0]);
-  const auto fits = [&](const FramedValue& term) {
-    return CanReframe(rewriter, term, scores->shape);
-  };
-  if (!scores || !fits(scores->condition) || !std::ranges::all_of(scores->terms, fits)) return;
+  if (!scores || !CanReframe(rewriter, *scores, scores->shape)) return;
   ValueId weights = softmax.outputs[0];
   const Step* last = rewriter.OnlyReader(weights);
   const auto pass = [&] {

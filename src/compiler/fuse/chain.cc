@@ -45,13 +45,6 @@ bool IsLight(const Rewriter& rewriter, const Step& step) {
          (filter.shape[3] >= 16 || IsPointwise(rewriter, step));
 }
 
-// The stages that need some lines above and below those that they make.
-int64_t CountWindows(const Rewriter& rewriter, const Chain& chain) {
-  return std::ranges::count_if(chain, [&](const Step* step) {
-    return step->Is("_Conv2D") && !IsPointwise(rewriter, *step);
-  });
-}
-
 bool Continues(const Rewriter& rewriter, const Chain& chain, const Step& step) {
   // The images on either side of a depthwise convolution are a mobile network's widest.
   if (std::ranges::any_of(chain, IsDepthwiseStage))
@@ -62,10 +55,13 @@ bool Continues(const Rewriter& rewriter, const Chain& chain, const Step& step) {
   constexpr int64_t kLargeImage = 128 << 10;
   constexpr int64_t kMostWindows = 2;
   constexpr size_t kMostStages = 6;
-  const bool adds_window = step.Is("_Conv2D") && !IsPointwise(rewriter, step);
+  // Such a stage needs some lines above and below those that it makes.
+  const auto has_window = [&](const Step* stage) {
+    return stage->Is("_Conv2D") && !IsPointwise(rewriter, *stage);
+  };
   return rewriter.shape(step.inputs[0]).num_elements(1, 4) >= kLargeImage &&
          chain.size() < kMostStages &&
-         CountWindows(rewriter, chain) + (adds_window ? 1 : 0) <= kMostWindows &&
+         std::ranges::count_if(chain, has_window) + (has_window(&step) ? 1 : 0) <= kMostWindows &&
          IsLight(rewriter, step) && IsLight(rewriter, *chain.back());
 }
 

@@ -66,12 +66,14 @@ void ConvolveBlock(const ConvShape& shape, const Tiling& tiling, Range tiles, Ra
   const bool is_thin = tiles.size() >= kThinTiles && HasThinProducts(inputs, chunks.channels);
   TransformInput(tiling, tiles, input, inputs, patches.points());
   for (int64_t i = some_chunks.begin; i < some_chunks.end; ++i) {
-    if (is_thin)
+    if (is_thin) {
       MultiplyThinPoints(points, tiles.size(), patches.points(), filter[0].matrix.data,
                          products.points());
-    for (int point = 0; point < points && !is_thin; ++point) {
-      MultiplyBlock({tiles.size(), inputs, inputs, patches[point]}, filter[i * points + point],
-                    {0, chunks[i].size()}, {products[point], chunks.width});
+    } else {
+      for (int point = 0; point < points; ++point) {
+        MultiplyBlock({tiles.size(), inputs, inputs, patches[point]}, filter[i * points + point],
+                      {0, chunks[i].size()}, {products[point], chunks.width});
+      }
     }
     TransformOutput(tiling, tiles, products.points(), chunks[i].size(), first_line,
                     out.At(0, chunks[i].begin));

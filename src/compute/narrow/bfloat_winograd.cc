@@ -48,8 +48,7 @@ class BFloatPoints {
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       for (int point = 0; point < kPoints; ++point) {
         const uint32_t* weights = filter_.panel((panel * kPoints + point) * width);
-        Upcoming next = SpreadOver(std::as_bytes(std::span(weights + words * width, words * width)),
-                                   tiles_.size(), words);
+        Upcoming next = WeightsAfter(weights, words * width, tiles_.size(), words);
         kernels.multiply({&words_[point * stride_], tiles_.size(), words, words, 0, width, weights,
                           nullptr, reinterpret_cast<int32_t*>(&products[point * stride]), &next});
       }

@@ -16,11 +16,19 @@ int64_t WordsOfSlice(const NarrowWeights& weights) {
   return CeilDiv(words, CeilDiv(words * weights.kernels().panel_width, kMostWords));
 }
 
-}  // namespace
-
+// At the pace that has all of it, or else a line for each word, by the end of so many rows.
 Upcoming SpreadOver(std::span<const std::byte> memory, int64_t rows, int64_t words) {
   const auto step = CeilDiv(std::ssize(memory), CeilDiv(rows, kTileRows) * words);
   return {reinterpret_cast<uintptr_t>(memory.data()), std::min<uintptr_t>(step, kAlignment)};
+}
+
+}  // namespace
+
+Upcoming WeightsAfter(const uint32_t* weights, int64_t size, int64_t rows, int64_t words) {
+  const auto bytes = std::as_bytes(std::span(weights, size));
+  Upcoming upcoming = SpreadOver(bytes, rows, words);
+  upcoming.address += bytes.size();
+  return upcoming;
 }
 
 NarrowBlock::NarrowBlock(const NarrowWeights& weights, Range rows, const std::byte* all_rows)
@@ -114,23 +122,18 @@ void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcom
   const NarrowKernels& kernels = weights_.kernels();
   const int64_t words = weights_.words();
   const int64_t width = RoundUp(panel.size(), kernels.lanes);
-  const int64_t slice = slice_words_;
   NarrowStrip strip{
       nullptr, rows.size(),  0,       words,
       size_,   panel.size(), nullptr, form.initial ? form.initial + rows.begin : nullptr,
       sums,    &upcoming};
-  for (int64_t word = 0; word < words; word += slice) {
+  for (int64_t word = 0; word < words; word += slice_words_) {
     strip.rows = first_ + rows.begin * words + word;
-    strip.words = std::min(slice, words - word);
+    strip.words = std::min(slice_words_, words - word);
     strip.weights = weights_.panel(panel.begin) + word * width;
     // What follows the last panel is most likely the next layer's first.
-    if (fetches_weights) {
-      const size_t size = strip.words * width;
-      upcoming =
-          SpreadOver(std::as_bytes(std::span(strip.weights, size)), rows_.size(), strip.words);
-      upcoming.address += size * sizeof(uint32_t);
-    }
-    if (out.bytes == nullptr && word + slice >= words) {
+    if (fetches_weights)
+      upcoming = WeightsAfter(strip.weights, strip.words * width, rows_.size(), strip.words);
+    if (out.bytes == nullptr && word + slice_words_ >= words) {
       const Destination at = out.floats.At(rows_.begin + rows.begin, panel.begin);
       strip.awaited = {at.data, at.epilogue.residual == at.data ? nullptr : at.epilogue.residual};
       strip.awaited_stride = at.stride;

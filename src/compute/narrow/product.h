@@ -7,8 +7,8 @@
 
 namespace ab::compute {
 
-// At the pace that has all of it, or else a line for each word, by the end of so many rows.
-Upcoming SpreadOver(std::span<const std::byte> memory, int64_t rows, int64_t words);
+// As many weights again as `size`, which follow these, paced for a strip of so many rows and words.
+Upcoming WeightsAfter(const uint32_t* weights, int64_t size, int64_t rows, int64_t words);
 
 // Room for some rows of the left operand, which the caller fills once.
 class NarrowBlock {

@@ -1,6 +1,6 @@
 // Most of what rounding a filter costs is a shift of each output channel: the weights' errors times
 // the means of the input's channels. That is one small product for each image, which makes up for
-// it in the bias. It halves the error of a ResNet, and needs no calibration.
+// it in the bias. It takes two fifths off a ResNet's error, and needs no calibration.
 #pragma once
 
 #include "compute/conv/convolution.h"

@@ -131,7 +131,7 @@ class TileBand {
       for (int point = 0; point < kSide * kSide; ++point) {
         const int64_t size = words * RoundUp(panel.size(), weights.kernels().lanes);
         const uint32_t* steps = filter + column * words * kSide * kSide + point * size;
-        Upcoming next = SpreadOver(std::as_bytes(std::span(steps + size, size)), tiles_, words);
+        Upcoming next = WeightsAfter(steps, size, tiles_, words);
         weights.kernels().wide->multiply_shorts({&points_[point * point_stride_], tiles_, words,
                                                  words, 0, panel.size(), steps, nullptr,
                                                  &products[point * stride], &next});

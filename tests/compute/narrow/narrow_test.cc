@@ -223,23 +223,26 @@ TEST_F(Narrow, IsExactByWinogradsMethodWhereBFloatsHoldItsPoints) {
 }
 
 TEST_F(Narrow, AttendsAsFloatsDoThoughTheKeysShareALargePart) {
-  constexpr int64_t kQueries = 50, kKeys = 331, kDepth = 33;
-  NarrowCase c(0);
-  const auto query = c.Uniform(kQueries * kDepth, -1, 1);
-  const auto key = c.Uniform(kKeys * kDepth, 99, 101);
-  const auto value = c.Uniform(kKeys * kDepth, -1, 1);
-  const auto mask = c.Uniform(kKeys, -3, 0);
-  const AttentionHead head{{query.data(), kQueries, kDepth},
-                           {key.data(), kKeys, kDepth},
-                           {value.data(), kKeys, kDepth},
-                           {mask.data(), kQueries, kKeys, 0},
-                           0.5F};
-  std::vector<float> want(query.size()), got(query.size());
-  Attend(head, want.data(), kDepth);
-  for (const NarrowKernels* kernels : all_) {
-    AttendNarrow(*kernels, head, got.data(), kDepth);
-    EXPECT_NE(got, want);
-    for (size_t i = 0; i < want.size(); ++i) ASSERT_NEAR(got[i], want[i], 0.01) << kernels->name;
+  constexpr int64_t kQueries = 50, kDepth = 33;
+  // With few keys the scores are normalized, and with many the results.
+  for (const int64_t keys : {131, 331}) {
+    NarrowCase c(0);
+    const auto query = c.Uniform(kQueries * kDepth, -1, 1);
+    const auto key = c.Uniform(keys * kDepth, 99, 101);
+    const auto value = c.Uniform(keys * kDepth, -1, 1);
+    const auto mask = c.Uniform(keys, -3, 0);
+    const AttentionHead head{{query.data(), kQueries, kDepth},
+                             {key.data(), keys, kDepth},
+                             {value.data(), keys, kDepth},
+                             {mask.data(), kQueries, keys, 0},
+                             0.5F};
+    std::vector<float> want(query.size()), got(query.size());
+    Attend(head, want.data(), kDepth);
+    for (const NarrowKernels* kernels : all_) {
+      AttendNarrow(*kernels, head, got.data(), kDepth);
+      EXPECT_NE(got, want);
+      for (size_t i = 0; i < want.size(); ++i) ASSERT_NEAR(got[i], want[i], 0.01) << kernels->name;
+    }
   }
 }
 
