@@ -57,6 +57,20 @@ void Narrow(const float* values, int64_t count, const Rounding& rounding, uint8_
   });
 }
 
+void NarrowToShorts(const float* values, int64_t count, float inverse, int16_t* out) {
+  const hn::Rebind<int16_t, decltype(di)> d;
+  const auto shorts = [&](Floats x) HWY_ATTR {
+    return hn::DemoteTo(d, hn::NearestInt(x * hn::Set(df, inverse)));
+  };
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes)
+    hn::StoreU(shorts(hn::LoadU(df, values + i)), d, out + i);
+  if (i == count) return;
+  int16_t rest[kLanes];
+  hn::StoreU(shorts(LoadFirst(df, values + i, count - i)), d, rest);
+  std::copy_n(rest, count - i, out + i);
+}
+
 void Widen(Bytes bytes, int64_t count, float* out) {
   const auto values = [=](int64_t i, int64_t lanes) HWY_ATTR {
     const Words steps = hn::Sub(LoadBytes(bytes.data + i, lanes), hn::Set(di, bytes.grid.zero));
@@ -170,6 +184,15 @@ ByteGrid GridFor(const Extent& extent, int64_t count, bool keeps_small) {
 
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out) {
   AB_DISPATCH(Narrow)(values, count, rounding, out);
+}
+
+ByteGrid ShortGridFor(const Extent& extent) {
+  if (!std::isfinite(extent.mean_size)) return {NAN, 0};
+  return {std::max(std::max(extent.high, -extent.low) * (1.F / kMostShortSteps), 0x1p-100F), 0};
+}
+
+void ToShorts(const float* values, int64_t count, ByteGrid grid, int16_t* out) {
+  AB_DISPATCH(NarrowToShorts)(values, count, 1 / grid.scale, out);
 }
 
 void FromBytes(Bytes bytes, int64_t count, float* out) { AB_DISPATCH(Widen)(bytes, count, out); }

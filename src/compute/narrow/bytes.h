@@ -46,6 +46,12 @@ Extent ExtentOf(const float* values, int64_t count);
 // little error, and leaves few of the large bytes that BytePairs is slow at.
 ByteGrid GridFor(const Extent& extent, int64_t count, bool keeps_small);
 
+// The same for numbers of 16 bits, whose zero is 0. They leave the other bits of a sum to the
+// weights.
+inline constexpr int32_t kMostShortSteps = 1 << 13;
+ByteGrid ShortGridFor(const Extent& extent);
+void ToShorts(const float* values, int64_t count, ByteGrid grid, int16_t* out);
+
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
 void FromBytes(Bytes bytes, int64_t count, float* out);
 void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out);

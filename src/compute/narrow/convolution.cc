@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <array>
 #include "base/threads.h"
 #include "compute/gemm/gemm_kernel.h"
 #include "compute/narrow/product.h"
@@ -32,12 +33,12 @@ struct Runs {
 };
 
 // Short runs are copied with some excess, as a known size needs no call.
-template <bool kAreShort>
+template <int kFixedBytes>
 void CopyRuns(Runs runs, const std::byte* from, int64_t windows, int padding, std::byte* to) {
   for (int64_t i = 0; i < windows; ++i, from += runs.window_stride, to += runs.row_bytes) {
     for (int64_t run = 0; run < runs.count; ++run)
       std::memcpy(to + run * runs.size, from + run * runs.run_stride,
-                  kAreShort ? NarrowBlock::kSlackBytes : runs.size);
+                  kFixedBytes > 0 ? kFixedBytes : runs.size);
     std::memset(to + runs.count * runs.size, padding, sizeof(uint32_t));
   }
 }
@@ -94,10 +95,10 @@ void NarrowImages::CopyWindows(Range pixels, int64_t row_bytes, const NarrowBloc
             last + line_bytes + NarrowBlock::kSlackBytes <= window.input_pixels() * pixel_bytes;
         const Runs runs{run, down.taps, down.dilation * line_bytes, across.stride * pixel_bytes,
                         row_bytes};
-        (run <= NarrowBlock::kSlackBytes && has_slack
-             ? CopyRuns<true>
-             : CopyRuns<false>)(runs, data + first + across.InputAt(x, 0) * pixel_bytes, count,
-                                padding, to);
+        static constexpr std::array kCopiers = {CopyRuns<0>, CopyRuns<16>, CopyRuns<32>,
+                                                CopyRuns<NarrowBlock::kSlackBytes>};
+        kCopiers[run <= NarrowBlock::kSlackBytes && has_slack ? CeilDiv(run, 16) : 0](
+            runs, data + first + across.InputAt(x, 0) * pixel_bytes, count, padding, to);
         x += count;
         continue;
       }
@@ -111,6 +112,13 @@ void NarrowImages::CopyWindows(Range pixels, int64_t row_bytes, const NarrowBloc
     }
     pixel = line * across.output + end;
   }
+}
+
+// How many times the usual rows a block has room for. Kernels that finish in their registers need
+// no room for sums.
+int64_t RoomForRows(const NarrowKernels& kernels, int64_t bytes_of_row, const NarrowOutput& out) {
+  if (kernels.multiply_to_floats != nullptr) return out.bytes != nullptr ? 8 : 2;
+  return out.bytes != nullptr && bytes_of_row <= 192 ? 2 : 1;
 }
 
 // How a product is cut up for the caches and the threads.
@@ -132,10 +140,9 @@ class Blocks {
     // CPUs with AVX-512 have an L2 cache of a megabyte or more.
     const int64_t most_bytes = kCachedBytes * (kernels.lanes == 16 ? 3 : 1);
     has_cached_weights_ = row_bytes * columns <= kCachedBytes;
-    const int64_t most_rows =
-        has_cached_weights_
-            ? kFewRows * (out.bytes != nullptr && row_bytes + columns <= 192 ? 2 : 1)
-            : std::clamp(most_bytes / row_bytes, kFewRows + 2, kMostRows);
+    const int64_t most_rows = has_cached_weights_
+                                  ? kFewRows * RoomForRows(kernels, row_bytes + columns, out)
+                                  : std::clamp(most_bytes / row_bytes, kFewRows + 2, kMostRows);
     across_ = SharesRows(rows, columns, threads_)
                   ? 1
                   : std::min<int64_t>(CeilDiv(columns, panel_width_), threads_);
@@ -177,6 +184,7 @@ void Multiply(const NarrowImages& images, const NarrowWeights& weights, int64_t 
 
 // A file's own bytes keep all the precision that they were meant to have.
 ByteGrid GridOfInput(const NarrowWeights& weights, const Extent& extent, int64_t count) {
+  if (weights.kernels().type == NarrowType::kInt16) return ShortGridFor(extent);
   return GridFor(
       extent, count,
       weights.kernels().pairs != nullptr && weights.fit() == NarrowWeights::Fit::kRounded);
@@ -186,6 +194,8 @@ void RoundValues(const NarrowKernels& kernels, const float* values, int64_t coun
                  std::byte* to) {
   if (kernels.type == NarrowType::kBFloat16)
     return kernels.to_bfloat16(values, count, reinterpret_cast<uint16_t*>(to));
+  if (kernels.type == NarrowType::kInt16)
+    return ToShorts(values, count, grid, reinterpret_cast<int16_t*>(to));
   ToBytes(values, count, RoundingTo(grid), reinterpret_cast<uint8_t*>(to));
 }
 
@@ -198,18 +208,35 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
   const int64_t pixel_bytes = channels * weights.kernels().element_bytes();
   const Scratch<ByteGrid> grids(count);
   const bool is_identity = window.is_identity();
-  const auto round = [&](int64_t pixel, std::byte* to) {
+  const auto values_of = [&](int64_t pixel) {
     int64_t source = pixel;
     if (!is_identity) {
       window.ForEachInputLine(pixel / window.width.output, [&](int64_t line, int64_t) {
         source = line * window.width.input + window.width.InputAt(pixel % window.width.output, 0);
       });
     }
-    const float* values = input + source * channels;
-    grids[pixel] = weights.kernels().type == NarrowType::kInt8
-                       ? GridOfInput(weights, ExtentOf(values, channels), channels)
-                       : ByteGrid();
-    RoundValues(weights.kernels(), values, channels, grids[pixel], to);
+    return input + source * channels;
+  };
+  // A pixel's three steps each wait long for the one before, so several pixels take each together.
+  const auto round = [&](Range pixels, std::byte* to, int64_t stride) {
+    constexpr int64_t kTogether = 8;
+    const bool has_grids = weights.kernels().type != NarrowType::kBFloat16;
+    std::array<const float*, kTogether> values{};
+    std::array<Extent, kTogether> extents;
+    for (int64_t first = pixels.begin; first < pixels.end; first += kTogether) {
+      const int64_t size = std::min(kTogether, pixels.end - first);
+      for (int64_t i = 0; i < size; ++i) {
+        values[i] = values_of(first + i);
+        if (has_grids) extents[i] = ExtentOf(values[i], channels);
+      }
+      for (int64_t i = 0; i < size; ++i)
+        grids[first + i] = has_grids ? GridOfInput(weights, extents[i], channels) : ByteGrid();
+      for (int64_t i = 0; i < size; ++i, to += stride) {
+        RoundValues(weights.kernels(), values[i], channels, grids[first + i], to);
+        if (stride > pixel_bytes)
+          std::memset(to + pixel_bytes, grids[first + i].zero, sizeof(uint32_t));
+      }
+    }
   };
 
   // A block that alone reads its pixels rounds them itself, while the next block's arrive.
@@ -217,10 +244,7 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
   if (blocks.reads_rows_once()) {
     return blocks.ForEach([&](Range rows, Range columns) {
       NarrowBlock block(weights, rows);
-      for (int64_t pixel = rows.begin; pixel < rows.end; ++pixel) {
-        round(pixel, block.row(pixel));
-        std::memset(block.row(pixel) + pixel_bytes, grids[pixel].zero, sizeof(uint32_t));
-      }
+      round(rows, block.row(rows.begin), weights.words() * int64_t{sizeof(uint32_t)});
       const int64_t next =
           is_identity && blocks.has_cached_weights() ? std::min(rows.size(), count - rows.end) : 0;
       block.Multiply({grids.data(), 1}, columns, out,
@@ -230,8 +254,7 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
   const Scratch<std::byte> narrow(count * pixel_bytes);
   ParallelFor(count, kCyclesPerInput * static_cast<double>(channels),
               [&](int64_t begin, int64_t end) {
-                for (int64_t pixel = begin; pixel < end; ++pixel)
-                  round(pixel, &narrow[pixel * pixel_bytes]);
+                round({begin, end}, &narrow[begin * pixel_bytes], pixel_bytes);
               });
   Multiply({{count}, narrow.data(), pixel_bytes, {grids.data(), 1}}, weights, shape.output_channels,
            out);
@@ -240,7 +263,7 @@ void ConvolvePixels(const ConvShape& shape, const float* input, const NarrowWeig
 // Of each image. It goes by lines, so that each core reads what it has just written.
 void FindGrids(const ConvShape& shape, const float* input, const NarrowWeights& weights,
                std::span<ByteGrid> grids) {
-  if (weights.kernels().type != NarrowType::kInt8)
+  if (weights.kernels().type == NarrowType::kBFloat16)
     return std::fill(grids.begin(), grids.end(), ByteGrid());
   const int64_t height = shape.window.height.input;
   const int64_t line_size = shape.window.width.input * shape.input_channels;
@@ -301,9 +324,9 @@ bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored) {
   constexpr double kLeastProducts = 1 << 14;
   Window& window = shape.window;
   window.batch = 1;
-  // Neither holds for fast kernels where bfloat16 rounds, or the file's own runtime does too.
+  // Neither holds for fast kernels where numbers have 16 bits, or the file's own runtime does too.
   constexpr int64_t kLeastDepth = 64;
-  const bool is_thick = kernels.speed >= 2 && (is_stored || kernels.type == NarrowType::kBFloat16)
+  const bool is_thick = kernels.speed >= 2 && (is_stored || kernels.type != NarrowType::kInt8)
                             ? window.taps() * shape.input_channels >= kLeastDepth
                             : shape.input_channels >= kLeastInputs;
   if (!CanConvolveNarrow(shape) || !is_thick || shape.output_channels < kLeastOutputs ||

@@ -10,6 +10,7 @@
 #include "base/threads.h"
 #include "compute/gemm/gemm_kernel.h"
 #include "compute/narrow/depthwise_quads.h"
+#include "compute/narrow/depthwise_three.h"
 #include "compute/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -228,9 +229,11 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
   // Where the pointwise layers around it divide the rows, each core should keep its own.
   const int64_t unit =
       window.batch == 1 && SharesRows(window.output_pixels(), channels, threads) ? threads : 1;
+  const bool is_direct = has_quads_ && ServesThreeByThree(shape_, out);
+  const int64_t band_pixels = is_direct ? 4 * kBandPixels : kBandPixels;
   const int64_t bands = std::min(
       height,
-      RoundUp(CeilDiv(height * window.width.output * window.width.stride, kBandPixels), unit));
+      RoundUp(CeilDiv(height * window.width.output * window.width.stride, band_pixels), unit));
   const int64_t count = window.batch * bands;
   const int64_t parts = count % threads == 0 || count >= 4 * threads
                             ? 1
@@ -240,7 +243,9 @@ void ByteDepthwise::Run(Bytes input, const NarrowWeights& weights, const NarrowO
     const int64_t band = task % count;
     const Range lines = Part(height, 1, bands, band % bands);
     const int64_t first = band / bands * height;
-    (has_quads_ ? ConvolveDepthwiseQuads : AB_DISPATCH(ConvolveBand))(
+    (is_direct    ? ConvolveThreeByThree
+     : has_quads_ ? ConvolveDepthwiseQuads
+                  : AB_DISPATCH(ConvolveBand))(
         shape_, input, words_.data(), weights, {first + lines.begin, first + lines.end},
         Part(channels, kAlignment, parts, task / count), out);
   });

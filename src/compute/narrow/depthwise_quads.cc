@@ -102,8 +102,7 @@ class QuadStrip {
       }
       int32_t* to = &words_[group * width_ * kStep];
       for (int64_t i = 0; i < first * kStep; i += kLanes) hn::Store(padding, di, to + i);
-      JoinFour<kVectors>(lines, last - first, ~uint64_t{0} >> (kQuadSlab - channels.size()),
-                         to + first * kStep);
+      JoinFour<kVectors>(lines, last - first, FirstBytes(channels.size()), to + first * kStep);
       for (int64_t i = last * kStep; i < count * kStep; i += kLanes) hn::Store(padding, di, to + i);
     }
   }

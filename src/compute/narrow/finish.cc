@@ -20,6 +20,64 @@ namespace {
 
 constexpr int kMostVectors = kLanes == 16 ? 4 : 2;
 
+// One vector of ColumnFactors.
+struct Factors {
+  Floats scale;
+  Floats bias;
+  Words offset;
+};
+
+HWY_INLINE Factors FactorsForFloats(int64_t column, int64_t count, const NarrowWeights& weights,
+                                    const Epilogue& epilogue) {
+  const auto load = [&](const float* from) HWY_ATTR {
+    return count >= kLanes ? hn::LoadU(df, from + column) : LoadFirst(df, from + column, count);
+  };
+  const Floats scale = hn::LoadU(df, weights.scales(column));
+  return {epilogue.scale == nullptr ? scale : scale * load(epilogue.scale),
+          epilogue.bias == nullptr ? hn::Zero(df) : load(epilogue.bias),
+          hn::Neg(hn::LoadU(di, weights.sums(column)))};
+}
+
+// A bias that is a whole number of the sum's units, as a file's is, goes into the offset. The steps
+// are then XNNPACK's to the last bit. One that differs in a million would otherwise grow, layer by
+// layer, to one in five.
+HWY_INLINE Factors FactorsForBytes(const Factors& floats, ByteGrid grid, const Rounding& rounding) {
+  const Floats inverse = hn::Set(df, rounding.inverse);
+  const bool has_step = rounding.inverse == 1 / rounding.scale;
+  const Floats unit = floats.scale * hn::Set(df, grid.scale);
+  const Floats units = floats.bias / unit;
+  const Floats size = hn::Abs(units);
+  const auto fits = size < hn::Set(df, 0x1p22F);
+  const Words whole = hn::NearestInt(hn::IfThenElseZero(fits, units));
+  const auto is_whole =
+      hn::And(fits, hn::Abs(units - hn::ConvertTo(df, whole)) <= size * hn::Set(df, 0x1p-21F));
+  return {has_step ? unit / hn::Set(df, rounding.scale) : unit * inverse,
+          hn::IfThenZeroElse(is_whole, floats.bias * inverse),
+          hn::IfThenElseZero(hn::RebindMask(di, is_whole), whole) +
+              floats.offset * hn::Set(di, grid.zero)};
+}
+
+void StoreFactors(Range columns, ByteGrid grid, const NarrowWeights& weights,
+                  const NarrowOutput& out, ColumnFactors& all) {
+  const Epilogue& epilogue = out.floats.epilogue;
+  for (int64_t c = 0; c < columns.size(); c += kLanes) {
+    // The next panel's, which the weights have long since driven out of the cache.
+    for (const void* first : std::array<const void*, 4>{weights.scales(0), weights.sums(0),
+                                                        epilogue.scale, epilogue.bias}) {
+      const uintptr_t next = reinterpret_cast<uintptr_t>(first) + (columns.end + c) * sizeof(float);
+      if (first != nullptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
+                           2);  // NOLINT(performance-no-int-to-ptr)
+    }
+    Factors factors = FactorsForFloats(columns.begin + c, columns.size() - c, weights, epilogue);
+    if (out.bytes != nullptr)
+      factors = FactorsForBytes(factors, grid, epilogue.activation.rounding);
+    hn::Store(factors.scale, df, &all.scales[c]);
+    hn::Store(factors.bias, df, &all.biases[c]);
+    hn::Store(factors.offset, di, &all.offsets[c]);
+  }
+}
+
 // Some vectors of columns. It copies what it needs, as a store could change the arguments.
 template <int kVectors>
 class Finisher {
@@ -29,15 +87,10 @@ class Finisher {
         last_(sums.columns.size() - (kVectors - 1) * kLanes),
         stride_(out.floats.stride),
         residual_(out.floats.epilogue.residual) {
-    const Epilogue& epilogue = out.floats.epilogue;
-    const int64_t column = sums.columns.begin;
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) {
-      scales_[v] = hn::LoadU(df, weights.scales(column) + v * kLanes);
-      if (epilogue.scale != nullptr)
-        scales_[v] = hn::Mul(scales_[v], Load(epilogue.scale + column, v));
-      biases_[v] = epilogue.bias == nullptr ? hn::Zero(df) : Load(epilogue.bias + column, v);
-      weight_sums_[v] = hn::LoadU(di, weights.sums(column) + v * kLanes);
+      factors_[v] = FactorsForFloats(sums.columns.begin + v * kLanes, IsWhole(v) ? kLanes : last_,
+                                     weights, out.floats.epilogue);
     }
   }
 
@@ -45,17 +98,19 @@ class Finisher {
   HWY_INLINE void ToBytes(ByteGrid grid, const Rounding& rounding, uint8_t* out) {
     const Floats inverse = hn::Set(df, rounding.inverse);
     const StepsToBytes to_bytes(rounding);
-    const Offsets offsets = CountInSteps(grid, rounding);
+    HWY_UNROLL(8)
+    for (Factors& factors : factors_)
+      factors = FactorsForBytes(factors, {grid.scale, sums_.ZeroLeft(grid)}, rounding);
     if constexpr (kVectors != 3) {
-      if (last_ == kLanes && residual_ == nullptr) ToBytesByEights(offsets, to_bytes, out);
+      if (last_ == kLanes && residual_ == nullptr) ToBytesByEights(to_bytes, out);
     }
     const int32_t* from = sums_.data;
     for (int64_t row = sums_.rows.begin; row < sums_.rows.end; ++row, from += sums_.stride) {
       const int64_t at = row * stride_ + sums_.columns.begin;
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
-        const Floats sum = hn::ConvertTo(df, hn::LoadU(di, from + v * kLanes) + offsets[v]);
-        Floats steps = FusedMulAdd(sum, scales_[v], biases_[v]);
+        const Floats sum = hn::ConvertTo(df, hn::LoadU(di, from + v * kLanes) + factors_[v].offset);
+        Floats steps = FusedMulAdd(sum, factors_[v].scale, factors_[v].bias);
         if (residual_ != nullptr) steps = FusedMulAdd(Load(residual_ + at, v), inverse, steps);
         to_bytes.Store(steps, out + at + v * kLanes, IsWhole(v) ? kLanes : last_);
       }
@@ -67,7 +122,7 @@ class Finisher {
     ForEachRow<kAreIntegers>(grids, [&](const Row& sums, const Row& scales, int64_t at) HWY_ATTR {
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
-        Floats y = hn::MulAdd(sums[v], scales[v], biases_[v]);
+        Floats y = hn::MulAdd(sums[v], scales[v], factors_[v].bias);
         if (residual_ != nullptr) y = hn::Add(y, Load(residual_ + at, v));
         float* to = out + at + v * kLanes;
         IsWhole(v) ? hn::StoreU(activate(y), df, to) : StoreFirst(activate(y), df, to, last_);
@@ -77,45 +132,19 @@ class Finisher {
 
  private:
   using Row = std::array<Floats, kVectors>;
-  using Offsets = std::array<Words, kVectors>;
-
-  // Makes (sum + offset) * scale + bias the output's steps. A bias that is a whole number of the
-  // sum's units, as a file's is, goes into the offset. The steps are then XNNPACK's to the last
-  // bit. One that differs in a million would otherwise grow, layer by layer, to one in five.
-  HWY_INLINE Offsets CountInSteps(ByteGrid grid, const Rounding& rounding) {
-    const Floats inverse = hn::Set(df, rounding.inverse);
-    const bool has_step = rounding.inverse == 1 / rounding.scale;
-    Offsets offsets;
-    HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) {
-      const Floats unit = scales_[v] * hn::Set(df, grid.scale);
-      const Floats units = biases_[v] / unit;
-      const Floats size = hn::Abs(units);
-      const auto fits = size < hn::Set(df, 0x1p22F);
-      const Words whole = hn::NearestInt(hn::IfThenElseZero(fits, units));
-      const auto is_whole =
-          hn::And(fits, hn::Abs(units - hn::ConvertTo(df, whole)) <= size * hn::Set(df, 0x1p-21F));
-      offsets[v] = hn::IfThenElseZero(hn::RebindMask(di, is_whole), whole) -
-                   weight_sums_[v] * hn::Set(di, sums_.ZeroLeft(grid));
-      scales_[v] = has_step ? unit / hn::Set(df, rounding.scale) : unit * inverse;
-      biases_[v] = hn::IfThenZeroElse(is_whole, biases_[v] * inverse);
-    }
-    return offsets;
-  }
 
   // Eight vectors at a time. It takes all but the last few rows.
-  HWY_INLINE void ToBytesByEights(const Offsets& offsets, const StepsToBytes& to_bytes,
-                                  uint8_t* out) {
+  HWY_INLINE void ToBytesByEights(const StepsToBytes& to_bytes, uint8_t* out) {
     constexpr int kRows = 8 / kVectors;
     for (; sums_.rows.size() >= kRows;
          sums_.rows.begin += kRows, sums_.data += kRows * sums_.stride) {
       std::array<Floats, 8> steps{};
       InStep(steps, [&](Floats, int i) HWY_ATTR {
         const int32_t* from = sums_.data + i / kVectors * sums_.stride + i % kVectors * kLanes;
-        return hn::ConvertTo(df, hn::LoadU(di, from) + offsets[i % kVectors]);
+        return hn::ConvertTo(df, hn::LoadU(di, from) + factors_[i % kVectors].offset);
       });
       InStep(steps, [&](Floats x, int i) HWY_ATTR {
-        return FusedMulAdd(x, scales_[i % kVectors], biases_[i % kVectors]);
+        return FusedMulAdd(x, factors_[i % kVectors].scale, factors_[i % kVectors].bias);
       });
       to_bytes.StoreRows<kVectors>(steps, out + sums_.rows.begin * stride_ + sums_.columns.begin,
                                    stride_);
@@ -130,11 +159,11 @@ class Finisher {
     int64_t at = row * stride_ + sums_.columns.begin;
     for (int64_t i = row < grids.rows_each ? 0 : row / grids.rows_each; row < sums_.rows.end; ++i) {
       Row scales;
-      Words excesses[kVectors];
+      Words offsets[kVectors];
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
-        scales[v] = hn::Mul(scales_[v], hn::Set(df, grids.grids[i].scale));
-        excesses[v] = hn::Mul(weight_sums_[v], hn::Set(di, sums_.ZeroLeft(grids.grids[i])));
+        scales[v] = hn::Mul(factors_[v].scale, hn::Set(df, grids.grids[i].scale));
+        offsets[v] = hn::Mul(factors_[v].offset, hn::Set(di, sums_.ZeroLeft(grids.grids[i])));
       }
       const int64_t end = std::min(sums_.rows.end, (i + 1) * grids.rows_each);
       for (; row < end; ++row, from += sums_.stride, at += stride_) {
@@ -142,8 +171,7 @@ class Finisher {
         HWY_UNROLL(8)
         for (int v = 0; v < kVectors; ++v) {
           const Words sum = hn::LoadU(di, from + v * kLanes);
-          sums[v] =
-              kAreIntegers ? hn::ConvertTo(df, hn::Sub(sum, excesses[v])) : hn::BitCast(df, sum);
+          sums[v] = kAreIntegers ? hn::ConvertTo(df, sum + offsets[v]) : hn::BitCast(df, sum);
         }
         visit(sums, scales, at);
       }
@@ -159,9 +187,7 @@ class Finisher {
   int64_t last_;  // The columns in the last vector.
   int64_t stride_;
   const float* residual_;
-  Floats scales_[kVectors];
-  Floats biases_[kVectors];
-  Words weight_sums_[kVectors];
+  Factors factors_[kVectors];
 };
 
 template <int kVectors>
@@ -172,7 +198,7 @@ HWY_FLATTEN void FinishVectors(const StripSums& sums, RowGrids grids, const Narr
   if (out.bytes != nullptr) return finisher.ToBytes(grids.grids[0], activation.rounding, out.bytes);
   const Bounds bounds(activation);
   const auto finish = [&](const auto& activate) HWY_ATTR {
-    weights.kernels().type == NarrowType::kInt8
+    weights.kernels().type != NarrowType::kBFloat16
         ? finisher.template ToFloats<true>(grids, out.floats.data, activate)
         : finisher.template ToFloats<false>(grids, out.floats.data, activate);
   };
@@ -200,15 +226,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ab::compute {
 
+ColumnFactors FactorsOf(Range columns, ByteGrid grid, const NarrowWeights& weights,
+                        const NarrowOutput& out) {
+  ColumnFactors factors;
+  AB_DISPATCH(StoreFactors)(columns, grid, weights, out, factors);
+  return factors;
+}
+
 void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,
                  const NarrowOutput& out) {
   if (out.rows_per_bias == 0) return AB_DISPATCH(Finish)(sums, grids, weights, out);
   for (StripSums part = sums; part.rows.begin < sums.rows.end; part.rows.begin = part.rows.end) {
-    const int64_t index = part.rows.begin / out.rows_per_bias;
-    part.rows.end = std::min(sums.rows.end, (index + 1) * out.rows_per_bias);
-    NarrowOutput own = out;
-    own.floats.epilogue.bias += index * out.floats.stride;
-    AB_DISPATCH(Finish)(part, grids, weights, own);
+    part.rows.end = std::min(sums.rows.end, out.EndOfBias(part.rows.begin));
+    AB_DISPATCH(Finish)(part, grids, weights, out.WithBiasOf(part.rows.begin));
     part.data += part.rows.size() * part.stride;
   }
 }

@@ -1,6 +1,7 @@
 // From the sums of a narrow product to its outputs.
 #pragma once
 
+#include <limits>
 #include "compute/narrow/bytes.h"
 #include "compute/narrow/weights.h"
 #include "compute/simd/epilogue.h"
@@ -15,6 +16,17 @@ struct NarrowOutput {
   uint8_t* bytes = nullptr;
   // If not 0, the bias is a matrix like the output, whose rows each serve so many of the output's.
   int64_t rows_per_bias = 0;
+
+  // The first row after this one that has another bias.
+  int64_t EndOfBias(int64_t row) const {
+    return rows_per_bias == 0 ? std::numeric_limits<int64_t>::max()
+                              : RoundUp(row + 1, rows_per_bias);
+  }
+  NarrowOutput WithBiasOf(int64_t row) const {
+    NarrowOutput own{floats, bytes};
+    if (rows_per_bias != 0) own.floats.epilogue.bias += row / rows_per_bias * floats.stride;
+    return own;
+  }
 };
 
 // The grids of an input. Each serves as many consecutive rows of the result.
@@ -41,6 +53,10 @@ inline void PrefetchOutput(Range rows, int64_t column, const NarrowOutput& out) 
   for (int64_t row = rows.begin; row < rows.end; ++row)
     __builtin_prefetch(out.bytes + row * out.floats.stride + column, 1);
 }
+
+// For at most kWidestPanel columns. The input's grid counts only for an output of bytes.
+ColumnFactors FactorsOf(Range columns, ByteGrid grid, const NarrowWeights& weights,
+                        const NarrowOutput& out);
 
 // Of activations, this applies only bounds, and the rounding to bytes.
 void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& weights,

@@ -13,6 +13,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "compute/narrow/tile_ends-inl.h"
 #include "compute/narrow/words-inl.h"
 #include "compute/simd/fold-inl.h"
 
@@ -20,8 +21,6 @@ HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 namespace {
 
-constexpr int kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // With 32 registers.
-constexpr int kPanelWidth = kTileVectors * kLanes;
 constexpr uint32_t kEvenBytes = 0x00ff00ff;
 
 HWY_INLINE Words Broadcast(uint32_t word) { return hn::Set(di, static_cast<int32_t>(word)); }
@@ -78,6 +77,10 @@ struct CentredPairs : OnePlane {
 
 struct Vnni : OnePlane {
   static HWY_INLINE void Add(Words& sum, Words a, Words b) { AddQuads(sum, a, b); }
+};
+
+struct VnniShorts : OnePlane {
+  static HWY_INLINE void Add(Words& sum, Words a, Words b) { AddPairsAtOnce(sum, a, b); }
 };
 
 constexpr hn::Repartition<int16_t, decltype(di)> ds;
@@ -238,13 +241,10 @@ void WidenWords(std::span<uint32_t> words) {
   }
 }
 
-// The sums stay in registers, which takes every index into them to be a constant from the start.
-template <class Way, int kRows, int kVectors, int... kSum>
-HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row,
-                             std::integer_sequence<int, kSum...> /*all*/) {
-  static constexpr int32_t kZeros[kRows] = {};
-  const int32_t* initial = strip.initial == nullptr ? kZeros : strip.initial + row;
-  Words sums[] = {InRegister(hn::Set(di, Opaque(initial)[kSum / kVectors]))...};
+template <class Way, class End, int kRows, int kVectors>
+HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row) {
+  TileSums<kRows, kVectors> tile;
+  End::Begin(strip, row, tile);
   const int64_t words = strip.words;
   const int64_t plane = strip.plane;
   const uint32_t* weights = strip.weights;
@@ -264,25 +264,24 @@ HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row,
       for (int v = 0; v < kVectors; ++v)
         b[v] = Way::Plane(LoadWords((p == 0 ? weights : Opaque(weights)) + v * kLanes), p);
       Words word = b[0];
-      ((word = kSum % kVectors == 0 ? InRegister(Broadcast(a[kSum / kVectors][at])) : word,
-        Way::Add(sums[kSum], word, b[kSum % kVectors])),
-       ...);
+      tile.ForEach([&](Words& sum, int r, int v) HWY_ATTR {
+        if (v == 0) word = InRegister(Broadcast(a[r][at]));
+        Way::Add(sum, word, b[v]);
+      });
     }
   }
   strip.upcoming->address = upcoming.address;
-  int32_t* results = strip.sums + row * kPanelWidth;
-  const auto place = [&](int sum) {
-    return results + sum / kVectors * kPanelWidth + sum % kVectors * kLanes;
-  };
   if (strip.adds) {
-    (hn::StoreU(Way::Total(sums[kSum], hn::LoadU(di, place(kSum))), di, place(kSum)), ...);
-  } else {
-    (hn::StoreU(sums[kSum], di, place(kSum)), ...);
+    const int32_t* earlier = strip.sums + row * kPanelWidth;
+    tile.ForEach([&](Words& sum, int r, int v) HWY_ATTR {
+      sum = InRegister(Way::Total(sum, hn::LoadU(di, earlier + r * kPanelWidth + v * kLanes)));
+    });
   }
+  End::End(strip, row, tile);
 }
 
-template <class Way, int kRows, int kVectors>
-void MultiplyTiles(const NarrowStrip& strip, Range rows) {
+template <class Way, class End, int kRows, int kVectors>
+HWY_FLATTEN void MultiplyTiles(const NarrowStrip& strip, Range rows) {
   for (int64_t row = rows.begin; row < rows.end; row += kRows) {
     for (const float* floats : strip.awaited) {
       if (floats == nullptr) continue;
@@ -293,15 +292,14 @@ void MultiplyTiles(const NarrowStrip& strip, Range rows) {
         for (int c = 0; c < kVectors * kLanes; c += 16) __builtin_prefetch(floats + c, 0, 3);
       }
     }
-    MultiplyTile<Way, kRows, kVectors>(strip, row,
-                                       std::make_integer_sequence<int, kRows * kVectors>());
+    MultiplyTile<Way, End, kRows, kVectors>(strip, row);
   }
 }
 
-template <class Way>
+template <class Way, class End = EndInSums>
 void Multiply(const NarrowStrip& strip) {
   static constexpr auto kTiles = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&MultiplyTiles<Way, kIndex % kTileRows + 1, kIndex / kTileRows + 1>...};
+    return std::array{&MultiplyTiles<Way, End, kIndex % kTileRows + 1, kIndex / kTileRows + 1>...};
   }(std::make_integer_sequence<int, kTileRows * kTileVectors>());
   const auto* of_rows = &kTiles[(CeilDiv(strip.columns, kLanes) - 1) * kTileRows];
   const auto multiply = [&](int64_t tile_rows, Range rows) {
@@ -321,12 +319,21 @@ void Multiply(const NarrowStrip& strip) {
 constexpr WideNumbers kWide{WidenWords, Multiply<WidenedBytes>, Multiply<Shorts>};
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-constexpr NarrowKernels kVnni{kLanes == 16 ? "AVX-512 VNNI" : "AVX-VNNI",
-                              NarrowType::kInt8,
-                              kLanes,
-                              kPanelWidth,
-                              4,
-                              Multiply<Vnni>};
+constexpr NarrowKernels kVnni {
+  .name = kLanes == 16 ? "AVX-512 VNNI" : "AVX-VNNI", .type = NarrowType::kInt8, .lanes = kLanes,
+  .panel_width = kPanelWidth, .speed = 4, .multiply = Multiply<Vnni>,
+#if HWY_TARGET == HWY_AVX3
+  .multiply_to_floats = Multiply<Vnni, EndInFloats<NarrowType::kInt8>>,
+  .multiply_to_bytes = Multiply<Vnni, EndInBytes>,
+#endif
+};
+constexpr NarrowKernels kVnniShorts {
+  .name = kLanes == 16 ? "AVX-512 VNNI, 16 bits" : "AVX-VNNI, 16 bits", .type = NarrowType::kInt16,
+  .lanes = kLanes, .panel_width = kPanelWidth, .speed = 2, .multiply = Multiply<VnniShorts>,
+#if HWY_TARGET == HWY_AVX3
+  .multiply_to_floats = Multiply<VnniShorts, EndInFloats<NarrowType::kInt16>>,
+#endif
+};
 constexpr BytePairs kPairs{FindOutliers, AddOutliers, Centre, Multiply<CentredPairs>};
 // With only two ports for AVX-512, this way is no sure gain over float32.
 constexpr NarrowKernels kInHalves{
@@ -364,7 +371,8 @@ constexpr NarrowKernels kBFloats{"AVX-512 bfloat16",
                                  nullptr,
                                  nullptr,
                                  ToBFloat16,
-                                 TermsToBFloat16};
+                                 TermsToBFloat16,
+                                 Multiply<BFloats, EndInFloats<NarrowType::kBFloat16>>};
 #endif
 
 }  // namespace
@@ -380,6 +388,10 @@ std::vector<const NarrowKernels*> NarrowKernelsFor(NarrowType type) {
   using enum IsaExtension;
   if (type == NarrowType::kBFloat16 && HasExtension(kAvx512BFloat16))
     all.push_back(&N_AVX3::kBFloats);
+  if (type == NarrowType::kInt16) {
+    if (HasExtension(kAvx512Vnni)) all.push_back(&N_AVX3::kVnniShorts);
+    if (HasExtension(kAvxVnni)) all.push_back(&N_AVX2::kVnniShorts);
+  }
   if (type == NarrowType::kInt8) {
     if (HasExtension(kAvx512Vnni)) all.push_back(&N_AVX3::kVnni);
     if (HasExtension(kAvxVnni)) all.push_back(&N_AVX2::kVnni);

@@ -11,14 +11,37 @@
 #include <string_view>
 #include <vector>
 
+#include "compute/narrow/bytes.h"
+#include "compute/narrow/steps.h"
+
 namespace ab::compute {
 
-enum class NarrowType : uint8_t { kInt8, kBFloat16 };
+enum class NarrowType : uint8_t { kInt8, kInt16, kBFloat16 };
 
 // Memory to fetch into the cache, a little with each word that a tile multiplies.
 struct Upcoming {
   uintptr_t address = 0;  // It may run past an object's end.
   uintptr_t step = 0;
+};
+
+// For floats, an output is (sum + zero * offset) * scale * its row's scale + bias. For bytes, its
+// steps are (sum + offset) * scale + bias.
+struct alignas(64) ColumnFactors {
+  PerColumn<float> scales;
+  PerColumn<float> biases;
+  PerColumn<int32_t> offsets;
+};
+
+// Where a strip's results go straight from the registers. Each pointer is at its first row and
+// column.
+struct StripOutput {
+  const ColumnFactors* factors;
+  const ByteGrid* grids = nullptr;  // One for each row.
+  float* floats = nullptr;
+  const float* residual = nullptr;  // Bytes have none.
+  uint8_t* bytes = nullptr;
+  int64_t stride;
+  Activation activation;  // Only bounds apply to floats.
 };
 
 // Some rows times one panel of weights.
@@ -38,6 +61,7 @@ struct NarrowStrip {
   // fetched meanwhile. Either may be null.
   std::array<const float*, 2> awaited{};
   int64_t awaited_stride = 0;
+  const StripOutput* out = nullptr;
 };
 
 // A word that was taken out of a row, as two pairs of 16-bit numbers.
@@ -86,6 +110,9 @@ struct NarrowKernels {
   void (*to_bfloat16)(const float* values, int64_t count, uint16_t* out) = nullptr;
   // RoughSoftmaxTerms and that, in one pass. It fills the last word up with zero.
   float (*terms_to_bfloat16)(const float* scores, int64_t count, uint16_t* out) = nullptr;
+  // With `out` and no `initial`. Either may be null.
+  void (*multiply_to_floats)(const NarrowStrip& strip) = nullptr;
+  void (*multiply_to_bytes)(const NarrowStrip& strip) = nullptr;
   int lowers_rows_by = 0;  // 128 where `multiply` takes the rows' bytes to have signs.
 
   int element_bytes() const { return type == NarrowType::kInt8 ? 1 : 2; }

@@ -22,6 +22,15 @@ Upcoming SpreadOver(std::span<const std::byte> memory, int64_t rows, int64_t wor
   return {reinterpret_cast<uintptr_t>(memory.data()), std::min<uintptr_t>(step, kAlignment)};
 }
 
+// Null unless the kernels can make these outputs in their registers.
+auto FinishingTiles(const NarrowWeights& weights, const NarrowOutput& out) {
+  const NarrowKernels& kernels = weights.kernels();
+  return weights.offset() != 0                     ? nullptr
+         : out.bytes == nullptr                    ? kernels.multiply_to_floats
+         : out.floats.epilogue.residual == nullptr ? kernels.multiply_to_bytes
+                                                   : nullptr;
+}
+
 }  // namespace
 
 Upcoming WeightsAfter(const uint32_t* weights, int64_t size, int64_t rows, int64_t words) {
@@ -52,7 +61,7 @@ template <class F>
 void NarrowBlock::ForEachGrid(RowGrids grids, const F& visit) const {
   for (int64_t i = rows_.begin / grids.rows_each, row = 0; row < rows_.size(); ++i) {
     const int64_t end = std::min(rows_.end, (i + 1) * grids.rows_each) - rows_.begin;
-    visit(Range{row, end}, static_cast<uint8_t>(grids.grids[i].zero));
+    visit(Range{row, end}, grids.grids[i]);
     row = end;
   }
 }
@@ -61,7 +70,8 @@ std::optional<std::span<const Outlier>> NarrowBlock::TakeOutliers(RowGrids grids
                                                                   std::span<Outlier> room) const {
   const auto words = static_cast<int32_t>(weights_.words());
   size_t count = 0;
-  ForEachGrid(grids, [&](Range rows, uint8_t zero) {
+  ForEachGrid(grids, [&](Range rows, ByteGrid grid) {
+    const auto zero = static_cast<uint8_t>(grid.zero);
     if (count > room.size()) return;
     const std::span<Outlier> rest = room.subspan(count);
     const size_t found = weights_.kernels().pairs->find_outliers(
@@ -110,35 +120,39 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
     return {kernels.wide->multiply_widened, form.initial};
   }
   if (!is_centred) return {kernels.multiply, form.initial, *outliers};
-  ForEachGrid(grids, [&](Range rows, uint8_t zero) {
-    kernels.pairs->centre(WordsOf(rows), zero, initial.subspan(rows.begin, rows.size()));
+  ForEachGrid(grids, [&](Range rows, ByteGrid grid) {
+    kernels.pairs->centre(WordsOf(rows), static_cast<uint8_t>(grid.zero),
+                          initial.subspan(rows.begin, rows.size()));
   });
   return {kernels.pairs->multiply_centred, initial.data(), *outliers, true};
 }
 
-void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcoming& upcoming,
-                                bool fetches_weights, const NarrowOutput& out,
+void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Fetching& fetching,
+                                const NarrowOutput& out, const StripOutput* direct,
                                 int32_t* sums) const {
   const NarrowKernels& kernels = weights_.kernels();
   const int64_t words = weights_.words();
   const int64_t width = RoundUp(panel.size(), kernels.lanes);
   NarrowStrip strip{
-      nullptr, rows.size(),  0,       words,
-      size_,   panel.size(), nullptr, form.initial ? form.initial + rows.begin : nullptr,
-      sums,    &upcoming};
+      nullptr, rows.size(),       0,       words,
+      size_,   panel.size(),      nullptr, form.initial ? form.initial + rows.begin : nullptr,
+      sums,    &fetching.upcoming};
+  strip.out = direct;
   for (int64_t word = 0; word < words; word += slice_words_) {
     strip.rows = first_ + rows.begin * words + word;
     strip.words = std::min(slice_words_, words - word);
     strip.weights = weights_.panel(panel.begin) + word * width;
     // What follows the last panel is most likely the next layer's first.
-    if (fetches_weights)
-      upcoming = WeightsAfter(strip.weights, strip.words * width, rows_.size(), strip.words);
-    if (out.bytes == nullptr && word + slice_words_ >= words) {
+    if (fetching.takes_weights && rows.begin == 0)
+      fetching.upcoming =
+          WeightsAfter(strip.weights, strip.words * width, rows_.size(), strip.words);
+    const bool is_last = word + slice_words_ >= words;
+    if (out.bytes == nullptr && is_last) {
       const Destination at = out.floats.At(rows_.begin + rows.begin, panel.begin);
       strip.awaited = {at.data, at.epilogue.residual == at.data ? nullptr : at.epilogue.residual};
       strip.awaited_stride = at.stride;
     }
-    form.multiply(strip);
+    (direct != nullptr && is_last ? FinishingTiles(weights_, out) : form.multiply)(strip);
     strip.initial = nullptr;
     strip.adds = true;
   }
@@ -148,34 +162,76 @@ void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Upcom
   if (first != end) kernels.pairs->add_outliers(strip, {first, end}, static_cast<int>(rows.begin));
 }
 
-void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out,
-                           std::span<const std::byte> upcoming) {
+void NarrowBlock::MultiplyAndFinish(RowGrids grids, Range columns, const NarrowOutput& out,
+                                    Fetching& fetching) const {
+  const int64_t width = weights_.kernels().panel_width;
+  const Scratch<ByteGrid> each(out.bytes == nullptr ? rows_.size() : 0);
+  if (out.bytes == nullptr) {
+    ForEachGrid(grids, [&](Range rows, ByteGrid grid) {
+      std::fill_n(&each[rows.begin], rows.size(), grid);
+    });
+  }
+  const Scratch<int32_t> sums(weights_.words() > slice_words_ ? rows_.size() * width : 0);
+  for (int64_t column = columns.begin; column < columns.end; column += width) {
+    const Range panel{column, std::min(columns.end, column + width)};
+    for (int64_t first = rows_.begin; first < rows_.end; first = out.EndOfBias(first)) {
+      const Range rows{first - rows_.begin,
+                       std::min(rows_.end, out.EndOfBias(first)) - rows_.begin};
+      const ColumnFactors factors =
+          FactorsOf(panel, grids.grids[0], weights_, out.WithBiasOf(first));
+      StripOutput direct{.factors = &factors,
+                         .stride = out.floats.stride,
+                         .activation = out.floats.epilogue.activation};
+      if (out.bytes != nullptr) {
+        direct.bytes = out.bytes + first * direct.stride + column;
+      } else {
+        const Destination at = out.floats.At(first, column);
+        direct.grids = &each[rows.begin];
+        direct.floats = at.data;
+        direct.residual = at.epilogue.residual;
+      }
+      MultiplyStrip({weights_.kernels().multiply}, rows, panel, fetching, out, &direct,
+                    sums.data());
+    }
+  }
+}
+
+void NarrowBlock::MultiplyThenFinish(RowGrids grids, Range columns, const NarrowOutput& out,
+                                     Fetching& fetching) const {
   constexpr int64_t kStripVectors = 200;    // Of sums.
   constexpr int64_t kWordsPerOutlier = 18;  // With fewer, widening is faster.
   const NarrowKernels& kernels = weights_.kernels();
-  const int64_t words = weights_.words();
   const int64_t width = kernels.panel_width;
   const Scratch<Outlier> room(kernels.pairs ? size_ / kWordsPerOutlier : 0);
   const Scratch<int32_t> initial(rows_.size());
   const Form form = Prepare(grids, room.span(), initial.span());
 
-  const int64_t strips = words > slice_words_ ? 1
-                                              : CeilDiv(rows_.size() * width,
-                                                        kStripVectors * std::max(kernels.lanes, 8));
+  const int64_t strips =
+      weights_.words() > slice_words_
+          ? 1
+          : CeilDiv(rows_.size() * width, kStripVectors * std::max(kernels.lanes, 8));
   const int64_t strip_rows = RoundUp(CeilDiv(rows_.size(), strips), kTileRows);
   const Scratch<int32_t> sums(strip_rows * width + kAlignment);
-  Upcoming next = SpreadOver(upcoming, rows_.size(), words * CeilDiv(columns.size(), width));
   for (int64_t column = columns.begin; column < columns.end; column += width) {
     const Range panel{column, std::min(columns.end, column + width)};
     for (int64_t first = 0; first < rows_.size(); first += strip_rows) {
       const Range rows{first, std::min(rows_.size(), first + strip_rows)};
       const Range outputs{rows_.begin + rows.begin, rows_.begin + rows.end};
       PrefetchOutput(outputs, column, out);
-      MultiplyStrip(form, rows, panel, next, upcoming.empty() && first == 0, out, sums.data());
+      MultiplyStrip(form, rows, panel, fetching, out, nullptr, sums.data());
       FinishStrip({sums.data(), width, outputs, panel, form.is_centred, kernels.lowers_rows_by},
                   grids, weights_, out);
     }
   }
+}
+
+void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& out,
+                           std::span<const std::byte> upcoming) {
+  const int64_t panels = CeilDiv(columns.size(), weights_.kernels().panel_width);
+  Fetching fetching{SpreadOver(upcoming, rows_.size(), weights_.words() * panels),
+                    upcoming.empty()};
+  FinishingTiles(weights_, out) != nullptr ? MultiplyAndFinish(grids, columns, out, fetching)
+                                           : MultiplyThenFinish(grids, columns, out, fetching);
   FinishActivation(rows_, columns, out);
 }
 

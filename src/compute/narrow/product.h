@@ -21,7 +21,7 @@ class NarrowBlock {
 
   // It has weights.words() words, of which the last must be filled up with its grid's zero. Writing
   // a little past its end harms only the next row.
-  static constexpr int64_t kSlackBytes = 32;
+  static constexpr int64_t kSlackBytes = 48;
   std::byte* row(int64_t index) const {
     return reinterpret_cast<std::byte*>(words_.data() + (index - rows_.begin) * weights_.words());
   }
@@ -40,10 +40,15 @@ class NarrowBlock {
     bool is_centred = false;
   };
 
+  struct Fetching {
+    Upcoming upcoming;
+    bool takes_weights;
+  };
+
   std::span<uint32_t> WordsOf(Range rows) const {
     return words_.span().subspan(rows.begin * weights_.words(), rows.size() * weights_.words());
   }
-  // Calls visit(rows, zero) for each run with one grid. These rows count from the block's first.
+  // Calls visit(rows, grid) for each run with one grid. These rows count from the block's first.
   template <class F>
   void ForEachGrid(RowGrids grids, const F& visit) const;
   // Null if the rows have more than fit.
@@ -51,8 +56,14 @@ class NarrowBlock {
                                                        std::span<Outlier> room) const;
   Form Prepare(RowGrids grids, std::span<Outlier> room, std::span<int32_t> initial) const;
   // These rows count from the block's first.
-  void MultiplyStrip(const Form& form, Range rows, Range panel, Upcoming& upcoming,
-                     bool fetches_weights, const NarrowOutput& out, int32_t* sums) const;
+  // With `direct`, the results go there and not to `sums`.
+  void MultiplyStrip(const Form& form, Range rows, Range panel, Fetching& fetching,
+                     const NarrowOutput& out, const StripOutput* direct, int32_t* sums) const;
+  // In one pass, where the kernels can, or else in two.
+  void MultiplyAndFinish(RowGrids grids, Range columns, const NarrowOutput& out,
+                         Fetching& fetching) const;
+  void MultiplyThenFinish(RowGrids grids, Range columns, const NarrowOutput& out,
+                          Fetching& fetching) const;
 
   const NarrowWeights& weights_;
   Range rows_;

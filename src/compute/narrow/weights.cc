@@ -66,10 +66,12 @@ NarrowWeights::NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& 
       memory_(AllocateOnHugePages(bytes())) {
   std::fill_n(scales(0), columns_ + kSlack, 1.0F);
   std::fill_n(sums(0), columns_ + kSlack, 0);
-  const bool is_int8 = kernels.type == NarrowType::kInt8;
+  const auto pack = kernels.type == NarrowType::kInt8    ? &NarrowWeights::PackBytes
+                    : kernels.type == NarrowType::kInt16 ? &NarrowWeights::PackShorts
+                                                         : &NarrowWeights::PackBFloats;
   std::atomic<bool> is_rounded = false;
   const auto is_refused = [&] { return is_rounded && least_fit == Fit::kExact; };
-  if (!is_int8 || ChooseScales(weights)) {
+  if (kernels.type == NarrowType::kBFloat16 || ChooseScales(weights)) {
     const int64_t width = kernels.panel_width;
     std::vector<int64_t> greatest_sums(CeilDiv(weights.columns, width));
     ParallelFor(std::ssize(greatest_sums),
@@ -78,8 +80,7 @@ NarrowWeights::NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& 
                   for (int64_t i = begin; i < end && !is_refused(); ++i) {
                     const Matrix<float> panel = weights.Block(
                         0, i * width, weights.rows, std::min(width, weights.columns - i * width));
-                    const Packed packed =
-                        is_int8 ? PackBytes(panel, i * width) : PackBFloats(panel, i * width);
+                    const Packed packed = (this->*pack)(panel, i * width);
                     greatest_sums[i] = packed.greatest_sum;
                     if (!packed.is_exact) is_rounded = true;
                   }
@@ -133,6 +134,7 @@ void NarrowWeights::ReadRow(int64_t row, int64_t column, std::span<float> values
 bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
   const Extremes extremes(weights);
   if (std::ranges::any_of(extremes.poison, [](float x) { return std::isnan(x); })) return false;
+  if (kernels_.type == NarrowType::kInt16) return true;  // PackShorts has its own.
 
   const float shared = std::ranges::min(extremes.smallest);
   const float low = std::ranges::min(extremes.low) / shared;
@@ -164,6 +166,30 @@ NarrowWeights::Packed NarrowWeights::PackBytes(const Matrix<float>& panel, int64
     packed.greatest_sum =
         std::max<int64_t>(packed.greatest_sum, (sizes[c] + std::abs(totals[c])) / 2);
   return packed;
+}
+
+// The scales are as fine as they can be while no sum overflows.
+NarrowWeights::Packed NarrowWeights::PackShorts(const Matrix<float>& panel, int64_t column) {
+  const int64_t width = RoundUp(panel.columns, kernels_.lanes);
+  const double most_total = 0x1p31 / kMostShortSteps - static_cast<double>(panel.rows);
+  uint32_t* words = this->panel(column);
+  std::fill_n(words, words_ * width, 0);
+  for (int64_t c = 0; c < panel.columns; ++c) {
+    double total = 0;
+    double greatest = 0;
+    for (int64_t row = 0; row < panel.rows; ++row) {
+      total += std::abs(panel(row, c));
+      greatest = std::max<double>(greatest, std::abs(panel(row, c)));
+    }
+    const auto scale =
+        static_cast<float>(std::max({total / most_total, greatest / 32760, 0x1p-100}));
+    *scales(column + c) = scale;
+    for (int64_t row = 0; row < panel.rows; ++row) {
+      const auto steps = static_cast<uint16_t>(static_cast<int32_t>(Whole(panel(row, c) / scale)));
+      words[row / 2 * width + c] |= uint32_t{steps} << row % 2 * 16;
+    }
+  }
+  return {false};
 }
 
 NarrowWeights::Packed NarrowWeights::PackBFloats(const Matrix<float>& panel, int64_t column) {

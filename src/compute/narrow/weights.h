@@ -15,7 +15,7 @@ class NarrowWeights {
   enum class Fit : uint8_t { kExact, kRounded, kNone };
 
   // It runs on all threads. Weights that fit worse than `least_fit` are left with kNone, as are
-  // those for int8 that are not finite.
+  // those for integers that are not finite.
   NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights,
                 Fit least_fit = Fit::kRounded);
   NarrowWeights(const NarrowKernels& kernels, PackedBlock block);
@@ -56,6 +56,7 @@ class NarrowWeights {
   // False if a weight is not finite.
   bool ChooseScales(const Matrix<float>& weights);
   Packed PackBytes(const Matrix<float>& panel, int64_t column);
+  Packed PackShorts(const Matrix<float>& panel, int64_t column);
   Packed PackBFloats(const Matrix<float>& panel, int64_t column);
 
   const NarrowKernels& kernels_;

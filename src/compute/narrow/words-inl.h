@@ -60,6 +60,15 @@ HWY_INLINE void AddQuads(Words& sum, Words bytes, Words weights) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(bytes.raw), "x"(weights.raw));
 #endif
 }
+
+// AddPairs in one instruction, which needs VNNI too.
+HWY_INLINE void AddPairsAtOnce(Words& sum, Words a, Words b) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#endif
+}
 #endif
 
 // vectors[i] = function(vectors[i], i), and no later step is mixed in. A long chain of steps on
@@ -95,6 +104,29 @@ HWY_INLINE Words LoadBytes(const uint8_t* from, int64_t count = kLanes) {
   return hn::PromoteTo(di, hn::LoadU(d, rest));
 }
 
+#if HWY_TARGET == HWY_AVX3
+// A mask for 1 to 64 of them.
+HWY_INLINE uint64_t FirstBytes(int64_t count) { return ~uint64_t{0} >> (64 - count); }
+
+// One of so many equal parts of a vector, as far as the mask goes.
+template <int kParts>
+HWY_INLINE void StorePart(Words bytes, int part, uint64_t inside, uint8_t* to) {
+  if constexpr (kParts == 1) {
+    _mm512_mask_storeu_epi8(to, inside, bytes.raw);
+  } else if constexpr (kParts == 2) {
+    _mm256_mask_storeu_epi8(
+        to, inside,
+        part == 0 ? _mm512_castsi512_si256(bytes.raw) : _mm512_extracti64x4_epi64(bytes.raw, 1));
+  } else {
+    _mm_mask_storeu_epi8(to, inside,
+                         part == 0   ? _mm512_castsi512_si128(bytes.raw)
+                         : part == 1 ? _mm512_extracti32x4_epi32(bytes.raw, 1)
+                         : part == 2 ? _mm512_extracti32x4_epi32(bytes.raw, 2)
+                                     : _mm512_extracti32x4_epi32(bytes.raw, 3));
+  }
+}
+#endif
+
 // Stores steps that are not yet whole. NaN gives any byte.
 class StepsToBytes {
  public:
@@ -119,11 +151,13 @@ class StepsToBytes {
   template <int kWide>
   HWY_INLINE void StoreRows(std::array<Floats, 8> steps, uint8_t* to, int64_t stride) const {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-    // In half the time. Packing saturates at the least step.
-    InStep(steps, [&](Floats x, int) HWY_ATTR { return hn::Min(x, greatest_); });
+    // In half the time.
+    std::array<Words, 8> whole{};
+    InStep(whole, [&](Words, int i) HWY_ATTR { return Whole(steps[i]); });
     std::array<Words, 2> bytes{};
-    InStep(steps, [](Floats x, int) HWY_ATTR { return hn::BitCast(df, Nearest(x)); });
-    InStep(bytes, [&](Words, int i) HWY_ATTR { return Packed(&steps[size_t{4} * i]); });
+    InStep(bytes, [&](Words, int i) HWY_ATTR {
+      return Packed({whole[4 * i], whole[4 * i + 1], whole[4 * i + 2], whole[4 * i + 3]});
+    });
     HWY_UNROLL(2)
     for (const Words four : bytes) {
       StoreParts<kWide * kLanes>(hn::BitCast(hn::Repartition<uint8_t, decltype(di)>(), four), to,
@@ -136,33 +170,34 @@ class StepsToBytes {
 #endif
   }
 
- private:
+// Whole leaves the least step to the packing, which saturates there. That goes by 128 bits, so
+// Mixed has a word from each of the four in turn.
 #if HWY_TARGET == HWY_AVX2
-  static HWY_INLINE Words Nearest(Floats x) { return {_mm256_cvtps_epi32(x.raw)}; }
-  // Packing goes by 128 bits, so the words must then be put in order.
-  HWY_INLINE Words Packed(const Floats* whole) const {
+  HWY_INLINE Words Whole(Floats x) const { return {_mm256_cvtps_epi32(hn::Min(x, greatest_).raw)}; }
+  HWY_INLINE Words Packed(const std::array<Words, 4>& whole) const {
     const auto shorts = [&](int i) HWY_ATTR {
-      return _mm256_adds_epi16(
-          _mm256_packs_epi32(hn::BitCast(di, whole[i]).raw, hn::BitCast(di, whole[i + 1]).raw),
-          _mm256_set1_epi16(zero_));
+      return _mm256_adds_epi16(_mm256_packs_epi32(whole[i].raw, whole[i + 1].raw),
+                               _mm256_set1_epi16(zero_));
     };
     return {_mm256_permutevar8x32_epi32(_mm256_packus_epi16(shorts(0), shorts(2)),
                                         _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
   }
 #elif HWY_TARGET == HWY_AVX3
-  static HWY_INLINE Words Nearest(Floats x) { return {_mm512_cvtps_epi32(x.raw)}; }
-  HWY_INLINE Words Packed(const Floats* whole) const {
+  HWY_INLINE Words Whole(Floats x) const { return {_mm512_cvtps_epi32(hn::Min(x, greatest_).raw)}; }
+  HWY_INLINE Words Mixed(const std::array<Words, 4>& whole) const {
     const auto shorts = [&](int i) HWY_ATTR {
-      return _mm512_adds_epi16(
-          _mm512_packs_epi32(hn::BitCast(di, whole[i]).raw, hn::BitCast(di, whole[i + 1]).raw),
-          _mm512_set1_epi16(zero_));
+      return _mm512_adds_epi16(_mm512_packs_epi32(whole[i].raw, whole[i + 1].raw),
+                               _mm512_set1_epi16(zero_));
     };
+    return {_mm512_packus_epi16(shorts(0), shorts(2))};
+  }
+  HWY_INLINE Words Packed(const std::array<Words, 4>& whole) const {
     return {_mm512_permutexvar_epi32(
-        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
-        _mm512_packus_epi16(shorts(0), shorts(2)))};
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), Mixed(whole).raw)};
   }
 #endif
 
+ private:
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   template <size_t kBytes, class V>
   static HWY_INLINE void StoreParts(V bytes, uint8_t* to, int64_t stride) {

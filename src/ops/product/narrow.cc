@@ -158,7 +158,11 @@ const compute::NarrowKernels* KernelsThatMayRound(const Attrs& attrs) {
 const compute::NarrowKernels* ChooseNarrowKernels(const Attrs& attrs, const ConvShape& shape) {
   const compute::NarrowKernels* kernels = FastestKernels(PrecisionOf(attrs));
   const bool is_stored = PrecisionOf(attrs) == Precision::kStoredInt8;
-  return kernels != nullptr && NarrowPays(*kernels, shape, is_stored) ? kernels : nullptr;
+  if (kernels != nullptr && NarrowPays(*kernels, shape, is_stored)) return kernels;
+  if (PrecisionOf(attrs) != Precision::kInt8) return nullptr;
+  // Layers that are too thin for bytes lose next to nothing in 16 bits.
+  const auto shorts = NarrowKernelsFor(compute::NarrowType::kInt16);
+  return !shorts.empty() && NarrowPays(*shorts.front(), shape, false) ? shorts.front() : nullptr;
 }
 
 Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transposed) {

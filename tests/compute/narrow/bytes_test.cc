@@ -101,6 +101,7 @@ class ByteCase {
 TEST(ByteConvolution, IsExactWithEveryTableAndAnyZeroOfTheWeights) {
   for (int seed = 0; seed < 72; ++seed) {
     ByteCase c(seed);
+    if (seed % 8 == 1) c.shape.output_channels = 16 * c.Pick(1, 8);
     const int least = seed % 3 == 0 ? static_cast<int>(c.Pick(-254, 0)) : -128;
     c.Fill(least, least + 255);
     for (const NarrowKernels* kernels : NarrowKernelsFor(NarrowType::kInt8)) {
@@ -120,6 +121,24 @@ TEST(ByteConvolution, IsExactDepthwise) {
     c.shape.groups = c.shape.input_channels = c.shape.output_channels;
     c.Fill(seed % 3 == 0 ? -40 : -128, seed % 3 == 0 ? 215 : 127);
     ASSERT_TRUE(ByteDepthwise::Serves(c.shape));
+    const NarrowWeights weights = c.Weights(*NarrowKernelsFor(NarrowType::kInt8)[0]);
+    const ByteDepthwise depthwise(c.shape, weights);
+    ASSERT_TRUE(
+        c.IsExact([&](Bytes x, const NarrowOutput& out) { depthwise.Run(x, weights, out); }));
+  }
+}
+
+TEST(ByteConvolution, IsExactDepthwiseWithThreeByThreeTaps) {
+  for (int seed = 0; seed < 100; ++seed) {
+    ByteCase c(seed);
+    for (WindowAxis* axis : {&c.shape.window.height, &c.shape.window.width}) {
+      *axis = {.taps = 3, .stride = c.Pick(1, 2), .padding = c.Pick(0, 3)};
+      if (seed % 7 == 0) c.shape.window.height.dilation = 2;
+      c.Size(*axis, c.Pick(0, seed % 10 == 0 ? 60 : 9));
+    }
+    c.shape.groups = c.shape.input_channels = c.shape.output_channels =
+        seed % 2 == 0 ? c.Pick(2, 140) : 8 * c.Pick(1, 18);
+    c.Fill(-128, 127);
     const NarrowWeights weights = c.Weights(*NarrowKernelsFor(NarrowType::kInt8)[0]);
     const ByteDepthwise depthwise(c.shape, weights);
     ASSERT_TRUE(

@@ -134,6 +134,27 @@ TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
   }
 }
 
+TEST_F(Narrow, ErrsFarLessInSixteenBitsAndNeverOverflows) {
+  const auto shorts = NarrowKernelsFor(NarrowType::kInt16);
+  if (shorts.empty()) GTEST_SKIP() << "this CPU has no VNNI";
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    NarrowCase c(seed);
+    if (seed % 5 == 0) {  // Every product has the greatest size, and one sign.
+      std::ranges::fill(c.input, -3.0F);
+      std::ranges::fill(c.filter, -1.0F);
+    }
+    const std::vector<float> want = c.Plain();
+    const double bound = seed % 5 == 0 ? 0.01 * static_cast<double>(c.depth())
+                                       : 1e-3 * std::sqrt(c.depth()) * (1 + c.depth() / 100.0);
+    for (const NarrowKernels* kernels : shorts) {
+      const std::vector<float> got = c.Narrow(*kernels);
+      ASSERT_EQ(got, c.Narrow(*shorts[0]));
+      for (int64_t i = 0; i < c.outputs(); ++i)
+        ASSERT_NEAR(got[i], want[i], bound) << kernels->name << ", seed " << seed;
+    }
+  }
+}
+
 TEST_F(Narrow, GivesTheSameBitsWhateverTheKernelsTheThreadsAndTheBatch) {
   for (int seed = 0; seed < kSeeds; ++seed) {
     NarrowCase c(seed);
@@ -247,6 +268,7 @@ TEST_F(Narrow, AttendsAsFloatsDoThoughTheKeysShareALargePart) {
 }
 
 TEST_F(Narrow, DoesNotHideWhatIsNotFinite) {
+  std::ranges::copy(NarrowKernelsFor(NarrowType::kInt16), std::back_inserter(all_));
   for (const float bad : {NAN, INFINITY}) {
     NarrowCase c(0);
     ASSERT_GT(c.shape.window.batch, 1);
@@ -257,8 +279,10 @@ TEST_F(Narrow, DoesNotHideWhatIsNotFinite) {
       EXPECT_FALSE(std::isfinite(got.back())) << kernels->name;
     }
     c.filter.back() = bad;
-    for (const NarrowKernels* kernels : int8_)
-      EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kNone);
+    for (const NarrowKernels* kernels : all_) {
+      EXPECT_EQ(c.Weights(*kernels).fit() == NarrowWeights::Fit::kNone,
+                kernels->type != NarrowType::kBFloat16);
+    }
   }
 }
 
