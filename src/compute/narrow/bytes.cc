@@ -93,6 +93,24 @@ void Add(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out
   });
 }
 
+void SumEachRow(const Matrix<uint8_t>& rows, int32_t* sums) {
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const uint8_t* bytes = &rows(row, 0);
+    int64_t i = 0;
+    uint64_t sum = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const hn::ScalableTag<uint8_t> d;
+    const hn::ScalableTag<uint64_t> wide;
+    auto parts = hn::Zero(wide);
+    for (; i + 4 * kLanes <= rows.columns; i += 4 * kLanes)
+      parts += hn::SumsOf8(hn::LoadU(d, bytes + i));
+    sum = hn::GetLane(hn::SumOfLanes(wide, parts));
+#endif
+    for (; i < rows.columns; ++i) sum += bytes[i];
+    sums[row] = static_cast<int32_t>(sum);
+  }
+}
+
 void LookUp(const uint8_t* in, int64_t count, const uint8_t* table, uint8_t* out) {
   int64_t i = 0;
 #if HWY_TARGET == HWY_AVX3
@@ -200,6 +218,8 @@ void FromBytes(Bytes bytes, int64_t count, float* out) { AB_DISPATCH(Widen)(byte
 void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out) {
   AB_DISPATCH(Add)(a, b, count, rounding, out);
 }
+
+void SumRows(const Matrix<uint8_t>& rows, int32_t* sums) { AB_DISPATCH(SumEachRow)(rows, sums); }
 
 void MapBytes(const uint8_t* in, int64_t count, const uint8_t* table, uint8_t* out) {
   AB_DISPATCH(LookUp)(in, count, table, out);

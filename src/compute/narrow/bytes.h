@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "compute/simd/activation.h"
+#include "compute/simd/matrix.h"
 
 namespace ab::compute {
 
@@ -55,6 +56,8 @@ void ToShorts(const float* values, int64_t count, ByteGrid grid, int16_t* out);
 void ToBytes(const float* values, int64_t count, const Rounding& rounding, uint8_t* out);
 void FromBytes(Bytes bytes, int64_t count, float* out);
 void AddBytes(Bytes a, Bytes b, int64_t count, const Rounding& rounding, uint8_t* out);
+// Each row's bytes lie side by side.
+void SumRows(const Matrix<uint8_t>& rows, int32_t* sums);
 
 inline constexpr int kByteValues = 256;
 

@@ -62,8 +62,9 @@ void StoreFactors(Range columns, ByteGrid grid, const NarrowWeights& weights,
   const Epilogue& epilogue = out.floats.epilogue;
   for (int64_t c = 0; c < columns.size(); c += kLanes) {
     // The next panel's, which the weights have long since driven out of the cache.
-    for (const void* first : std::array<const void*, 4>{weights.scales(0), weights.sums(0),
-                                                        epilogue.scale, epilogue.bias}) {
+    for (const void* first :
+         std::array<const void*, 5>{weights.scales(0), weights.sums(0), weights.middles(0),
+                                    epilogue.scale, epilogue.bias}) {
       const uintptr_t next = reinterpret_cast<uintptr_t>(first) + (columns.end + c) * sizeof(float);
       if (first != nullptr)
         __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
@@ -75,6 +76,7 @@ void StoreFactors(Range columns, ByteGrid grid, const NarrowWeights& weights,
     hn::Store(factors.scale, df, &all.scales[c]);
     hn::Store(factors.bias, df, &all.biases[c]);
     hn::Store(factors.offset, di, &all.offsets[c]);
+    hn::Store(hn::LoadU(di, weights.middles(columns.begin + c)), di, &all.middles[c]);
   }
 }
 
@@ -86,7 +88,8 @@ class Finisher {
       : sums_(sums),
         last_(sums.columns.size() - (kVectors - 1) * kLanes),
         stride_(out.floats.stride),
-        residual_(out.floats.epilogue.residual) {
+        residual_(out.floats.epilogue.residual),
+        middles_(weights.middles(sums.columns.begin)) {
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) {
       factors_[v] = FactorsForFloats(sums.columns.begin + v * kLanes, IsWhole(v) ? kLanes : last_,
@@ -170,7 +173,10 @@ class Finisher {
         Row sums;
         HWY_UNROLL(8)
         for (int v = 0; v < kVectors; ++v) {
-          const Words sum = hn::LoadU(di, from + v * kLanes);
+          Words sum = hn::LoadU(di, from + v * kLanes);
+          if (kAreIntegers && sums_.totals != nullptr)
+            sum += hn::LoadU(di, middles_ + v * kLanes) *
+                   hn::Set(di, sums_.totals[row - sums_.rows.begin]);
           sums[v] = kAreIntegers ? hn::ConvertTo(df, sum + offsets[v]) : hn::BitCast(df, sum);
         }
         visit(sums, scales, at);
@@ -187,6 +193,7 @@ class Finisher {
   int64_t last_;  // The columns in the last vector.
   int64_t stride_;
   const float* residual_;
+  const int32_t* middles_;
   Factors factors_[kVectors];
 };
 
@@ -240,6 +247,7 @@ void FinishStrip(const StripSums& sums, RowGrids grids, const NarrowWeights& wei
     part.rows.end = std::min(sums.rows.end, out.EndOfBias(part.rows.begin));
     AB_DISPATCH(Finish)(part, grids, weights, out.WithBiasOf(part.rows.begin));
     part.data += part.rows.size() * part.stride;
+    if (part.totals != nullptr) part.totals += part.rows.size();
   }
 }
 

@@ -40,8 +40,9 @@ struct StripSums {
   int64_t stride;       // A vector of the widest kind can be read at any column.
   Range rows;
   Range columns;
-  bool is_centred = false;  // The inputs' zeros were taken off before the product.
-  int32_t lowered_by = 0;   // Or else so much was.
+  bool is_centred = false;          // The inputs' zeros were taken off before the product.
+  int32_t lowered_by = 0;           // Or else so much was.
+  const int32_t* totals = nullptr;  // For shifted weights: of each row's steps, from the first on.
 
   // What each input still had above its value.
   int32_t ZeroLeft(ByteGrid grid) const { return is_centred ? 0 : grid.zero - lowered_by; }

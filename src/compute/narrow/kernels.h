@@ -24,12 +24,13 @@ struct Upcoming {
   uintptr_t step = 0;
 };
 
-// For floats, an output is (sum + zero * offset) * scale * its row's scale + bias. For bytes, its
-// steps are (sum + offset) * scale + bias.
+// For floats, an output is (sum + zero * offset + its row's total * middle) * scale * its row's
+// scale + bias. For bytes, its steps are (sum + offset) * scale + bias.
 struct alignas(64) ColumnFactors {
   PerColumn<float> scales;
   PerColumn<float> biases;
   PerColumn<int32_t> offsets;
+  PerColumn<int32_t> middles;
 };
 
 // Where a strip's results go straight from the registers. Each pointer is at its first row and
@@ -37,6 +38,7 @@ struct alignas(64) ColumnFactors {
 struct StripOutput {
   const ColumnFactors* factors;
   const ByteGrid* grids = nullptr;  // One for each row.
+  const int32_t* totals = nullptr;  // Likewise, for shifted weights.
   float* floats = nullptr;
   const float* residual = nullptr;  // Bytes have none.
   uint8_t* bytes = nullptr;

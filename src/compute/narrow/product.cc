@@ -1,7 +1,6 @@
 #include "compute/narrow/product.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compute/gemm/gemm_kernel.h"
 
@@ -57,6 +56,12 @@ bool NarrowBlock::CanReadInPlace(const NarrowWeights& weights, const std::byte* 
          reinterpret_cast<uintptr_t>(rows) % sizeof(uint32_t) == 0;
 }
 
+void NarrowBlock::SumBytes(int32_t* sums) const {
+  SumRows({reinterpret_cast<const uint8_t*>(first_), rows_.size(), weights_.rows(),
+           weights_.words() * int64_t{sizeof(uint32_t)}},
+          sums);
+}
+
 template <class F>
 void NarrowBlock::ForEachGrid(RowGrids grids, const F& visit) const {
   for (int64_t i = rows_.begin / grids.rows_each, row = 0; row < rows_.size(); ++i) {
@@ -101,11 +106,9 @@ NarrowBlock::Form NarrowBlock::Prepare(RowGrids grids, std::span<Outlier> room,
   const NarrowKernels& kernels = weights_.kernels();
   Form form{kernels.multiply};
   if (weights_.offset() != 0) {
-    const auto lowered = static_cast<int32_t>(-kernels.lowers_rows_by * weights_.rows());
-    for (int64_t i = 0; i < rows_.size(); ++i) {
-      const auto* bytes = reinterpret_cast<const uint8_t*>(first_ + i * weights_.words());
-      initial[i] = weights_.offset() * std::accumulate(bytes, bytes + weights_.rows(), lowered);
-    }
+    const auto lowered = static_cast<int32_t>(kernels.lowers_rows_by * weights_.rows());
+    SumBytes(initial.data());
+    for (int32_t& sum : initial) sum = weights_.offset() * (sum - lowered);
     form.initial = initial.data();
   }
   if (kernels.lowers_rows_by != 0) {
@@ -162,8 +165,8 @@ void NarrowBlock::MultiplyStrip(const Form& form, Range rows, Range panel, Fetch
   if (first != end) kernels.pairs->add_outliers(strip, {first, end}, static_cast<int>(rows.begin));
 }
 
-void NarrowBlock::MultiplyAndFinish(RowGrids grids, Range columns, const NarrowOutput& out,
-                                    Fetching& fetching) const {
+void NarrowBlock::MultiplyAndFinish(RowGrids grids, const int32_t* totals, Range columns,
+                                    const NarrowOutput& out, Fetching& fetching) const {
   const int64_t width = weights_.kernels().panel_width;
   const Scratch<ByteGrid> each(out.bytes == nullptr ? rows_.size() : 0);
   if (out.bytes == nullptr) {
@@ -187,6 +190,7 @@ void NarrowBlock::MultiplyAndFinish(RowGrids grids, Range columns, const NarrowO
       } else {
         const Destination at = out.floats.At(first, column);
         direct.grids = &each[rows.begin];
+        if (totals != nullptr) direct.totals = totals + rows.begin;
         direct.floats = at.data;
         direct.residual = at.epilogue.residual;
       }
@@ -196,8 +200,8 @@ void NarrowBlock::MultiplyAndFinish(RowGrids grids, Range columns, const NarrowO
   }
 }
 
-void NarrowBlock::MultiplyThenFinish(RowGrids grids, Range columns, const NarrowOutput& out,
-                                     Fetching& fetching) const {
+void NarrowBlock::MultiplyThenFinish(RowGrids grids, const int32_t* totals, Range columns,
+                                     const NarrowOutput& out, Fetching& fetching) const {
   constexpr int64_t kStripVectors = 200;    // Of sums.
   constexpr int64_t kWordsPerOutlier = 18;  // With fewer, widening is faster.
   const NarrowKernels& kernels = weights_.kernels();
@@ -219,7 +223,8 @@ void NarrowBlock::MultiplyThenFinish(RowGrids grids, Range columns, const Narrow
       const Range outputs{rows_.begin + rows.begin, rows_.begin + rows.end};
       PrefetchOutput(outputs, column, out);
       MultiplyStrip(form, rows, panel, fetching, out, nullptr, sums.data());
-      FinishStrip({sums.data(), width, outputs, panel, form.is_centred, kernels.lowers_rows_by},
+      FinishStrip({sums.data(), width, outputs, panel, form.is_centred, kernels.lowers_rows_by,
+                   totals == nullptr ? nullptr : totals + first},
                   grids, weights_, out);
     }
   }
@@ -230,8 +235,18 @@ void NarrowBlock::Multiply(RowGrids grids, Range columns, const NarrowOutput& ou
   const int64_t panels = CeilDiv(columns.size(), weights_.kernels().panel_width);
   Fetching fetching{SpreadOver(upcoming, rows_.size(), weights_.words() * panels),
                     upcoming.empty()};
-  FinishingTiles(weights_, out) != nullptr ? MultiplyAndFinish(grids, columns, out, fetching)
-                                           : MultiplyThenFinish(grids, columns, out, fetching);
+  const Scratch<int32_t> room(weights_.is_shifted() ? rows_.size() : 0);
+  int32_t* totals = weights_.is_shifted() ? room.data() : nullptr;
+  if (totals != nullptr) {
+    SumBytes(totals);
+    ForEachGrid(grids, [&](Range rows, ByteGrid grid) {
+      for (int32_t& total : room.span().subspan(rows.begin, rows.size()))
+        total -= grid.zero * static_cast<int32_t>(weights_.rows());
+    });
+  }
+  FinishingTiles(weights_, out) != nullptr
+      ? MultiplyAndFinish(grids, totals, columns, out, fetching)
+      : MultiplyThenFinish(grids, totals, columns, out, fetching);
   FinishActivation(rows_, columns, out);
 }
 

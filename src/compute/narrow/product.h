@@ -48,6 +48,7 @@ class NarrowBlock {
   std::span<uint32_t> WordsOf(Range rows) const {
     return words_.span().subspan(rows.begin * weights_.words(), rows.size() * weights_.words());
   }
+  void SumBytes(int32_t* sums) const;  // Of each row.
   // Calls visit(rows, grid) for each run with one grid. These rows count from the block's first.
   template <class F>
   void ForEachGrid(RowGrids grids, const F& visit) const;
@@ -59,11 +60,11 @@ class NarrowBlock {
   // With `direct`, the results go there and not to `sums`.
   void MultiplyStrip(const Form& form, Range rows, Range panel, Fetching& fetching,
                      const NarrowOutput& out, const StripOutput* direct, int32_t* sums) const;
-  // In one pass, where the kernels can, or else in two.
-  void MultiplyAndFinish(RowGrids grids, Range columns, const NarrowOutput& out,
-                         Fetching& fetching) const;
-  void MultiplyThenFinish(RowGrids grids, Range columns, const NarrowOutput& out,
-                          Fetching& fetching) const;
+  // In one pass, where the kernels can, or else in two. `totals` is as in StripSums.
+  void MultiplyAndFinish(RowGrids grids, const int32_t* totals, Range columns,
+                         const NarrowOutput& out, Fetching& fetching) const;
+  void MultiplyThenFinish(RowGrids grids, const int32_t* totals, Range columns,
+                          const NarrowOutput& out, Fetching& fetching) const;
 
   const NarrowWeights& weights_;
   Range rows_;

@@ -34,21 +34,24 @@ PanelExtremes ExtremesOf(const Matrix<float>& panel) {
 
 // Inputs are often all positive, and what harms most is then the sum of a column's errors. So each
 // rounding leans a little against that sum, which changes only weights that are near a half step.
-PanelSteps StepsOf(const Matrix<float>& panel, const float* scales, int32_t offset, int64_t width,
-                   uint32_t* out) {
+PanelSteps StepsOf(const Matrix<float>& panel, const float* scales, const int32_t* middles,
+                   int32_t offset, int64_t width, uint32_t* out) {
   constexpr float kLeaning = 0.05F;
   const int64_t count = panel.columns;
   const auto least = static_cast<float>(offset - 128);
   const auto greatest = static_cast<float>(offset + 127);
-  PerColumn<float> room{}, inverses{}, errors{}, worst{};
+  PerColumn<float> room{}, inverses{}, shifts{}, errors{}, worst{};
   PerColumn<int32_t> totals{}, sizes{};
   PerColumn<uint32_t> words{};
-  for (int64_t c = 0; c < count; ++c) inverses[c] = 1 / scales[c];
+  for (int64_t c = 0; c < count; ++c) {
+    inverses[c] = 1 / scales[c];
+    shifts[c] = static_cast<float>(middles[c]);
+  }
   for (int64_t row = 0; row < panel.rows; ++row) {
     const float* x = RowOf(panel, row, room.data());
     const int shift = static_cast<int>(row % 4) * 8;
     for (int64_t c = 0; c < count; ++c) {
-      const float real = x[c] * inverses[c];
+      const float real = x[c] * inverses[c] - shifts[c];
       float whole = Whole(real + kLeaning * errors[c]);
       whole = whole < least ? least : whole;
       whole = whole > greatest ? greatest : whole;
@@ -75,9 +78,9 @@ namespace ab::compute {
 
 PanelExtremes FindExtremes(const Matrix<float>& panel) { return AB_DISPATCH(ExtremesOf)(panel); }
 
-PanelSteps RoundToSteps(const Matrix<float>& panel, const float* scales, int32_t offset,
-                        int64_t width, uint32_t* words) {
-  return AB_DISPATCH(StepsOf)(panel, scales, offset, width, words);
+PanelSteps RoundToSteps(const Matrix<float>& panel, const float* scales, const int32_t* middles,
+                        int32_t offset, int64_t width, uint32_t* words) {
+  return AB_DISPATCH(StepsOf)(panel, scales, middles, offset, width, words);
 }
 
 }  // namespace ab::compute

@@ -40,8 +40,9 @@ struct PanelSteps {
   PerColumn<int32_t> sizes{};  // The sums without signs.
   PerColumn<float> worst{};    // The furthest from a whole step.
 };
-// Writes rows of `width` words, each of which has the steps less `offset` of four weights.
-PanelSteps RoundToSteps(const Matrix<float>& panel, const float* scales, int32_t offset,
-                        int64_t width, uint32_t* words);
+// Steps count from their column's middle. Writes rows of `width` words, each of which has the steps
+// less `offset` of four weights.
+PanelSteps RoundToSteps(const Matrix<float>& panel, const float* scales, const int32_t* middles,
+                        int32_t offset, int64_t width, uint32_t* words);
 
 }  // namespace ab::compute

@@ -78,6 +78,11 @@ struct EndInFloats {
                                                 : hn::Load(di, &out.factors->offsets[v * kLanes]) *
                                                       hn::Set(di, out.grids[row + r].zero));
     });
+    if (kType != NarrowType::kInt8 || out.totals == nullptr) return;
+    tile.ForEach([&](Words& sum, int r, int v) HWY_ATTR {
+      sum = InRegister(sum + hn::Load(di, &out.factors->middles[v * kLanes]) *
+                                 hn::Set(di, out.totals[row + r]));
+    });
   }
 
   template <class Tile>

@@ -59,19 +59,19 @@ struct Extremes {
 }  // namespace
 
 NarrowWeights::NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights,
-                             Fit least_fit)
+                             Fit least_fit, bool may_shift)
     : kernels_(kernels),
       rows_(weights.rows),
       columns_(RoundUp(weights.columns, kernels.lanes)),
       memory_(AllocateOnHugePages(bytes())) {
   std::fill_n(scales(0), columns_ + kSlack, 1.0F);
-  std::fill_n(sums(0), columns_ + kSlack, 0);
+  std::fill(sums(0), middles(columns_ + kSlack), 0);
   const auto pack = kernels.type == NarrowType::kInt8    ? &NarrowWeights::PackBytes
                     : kernels.type == NarrowType::kInt16 ? &NarrowWeights::PackShorts
                                                          : &NarrowWeights::PackBFloats;
   std::atomic<bool> is_rounded = false;
   const auto is_refused = [&] { return is_rounded && least_fit == Fit::kExact; };
-  if (kernels.type == NarrowType::kBFloat16 || ChooseScales(weights)) {
+  if (kernels.type == NarrowType::kBFloat16 || ChooseScales(weights, may_shift)) {
     const int64_t width = kernels.panel_width;
     std::vector<int64_t> greatest_sums(CeilDiv(weights.columns, width));
     ParallelFor(std::ssize(greatest_sums),
@@ -96,14 +96,16 @@ NarrowWeights::NarrowWeights(const NarrowKernels& kernels, PackedBlock block)
       rows_(block.sizes[0]),
       columns_(block.sizes[1]),
       memory_(std::move(block.memory)),
-      fit_(static_cast<Fit>(block.sizes[2] & 0xff)),
+      fit_(static_cast<Fit>(block.sizes[2] & 0xf)),
+      is_shifted_((block.sizes[2] & 0x10) != 0),
       offset_(static_cast<int32_t>(block.sizes[2] >> 8)),
       greatest_sum_(block.sizes[3]) {}
 
 PackedBlock NarrowWeights::block() const {
   return {memory_,
           fit_ == Fit::kNone ? 0 : bytes(),
-          {rows_, columns_, offset_ * 256 + static_cast<int>(fit_), greatest_sum_}};
+          {rows_, columns_, offset_ * 256 + (is_shifted_ ? 0x10 : 0) + static_cast<int>(fit_),
+           greatest_sum_}};
 }
 
 int32_t NarrowWeights::steps(int64_t row, int64_t column) const {
@@ -122,8 +124,9 @@ void NarrowWeights::ReadRow(int64_t row, int64_t column, std::span<float> values
     const int64_t count = std::min(first + width - column, std::ssize(values));
     const uint32_t* words = panel(first) + row / 4 * width + column - first;
     const float* scale = scales(column);
+    const int32_t* middle = middles(column);
     for (int64_t c = 0; c < count; ++c) {
-      const int32_t steps = (static_cast<int32_t>(words[c] << shift) >> 24) + offset;
+      const int32_t steps = (static_cast<int32_t>(words[c] << shift) >> 24) + offset + middle[c];
       values[c] = static_cast<float>(steps) * scale[c];
     }
     values = values.subspan(count);
@@ -131,7 +134,7 @@ void NarrowWeights::ReadRow(int64_t row, int64_t column, std::span<float> values
   }
 }
 
-bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
+bool NarrowWeights::ChooseScales(const Matrix<float>& weights, bool may_shift) {
   const Extremes extremes(weights);
   if (std::ranges::any_of(extremes.poison, [](float x) { return std::isnan(x); })) return false;
   if (kernels_.type == NarrowType::kInt16) return true;  // PackShorts has its own.
@@ -152,14 +155,23 @@ bool NarrowWeights::ChooseScales(const Matrix<float>& weights) {
     const bool had_fewer_bits = greatest < (kMostSteps - 0.5F) * smallest &&
                                 LieOnSteps(weights.Block(0, c, weights.rows, 1), smallest);
     *scales(c) = had_fewer_bits ? smallest : greatest / kMostSteps;
+    constexpr int64_t kTelling = 16;  // So many rows do not lie on the steps by chance.
+    if (!may_shift || had_fewer_bits ||
+        LieOnSteps(weights.Block(0, c, std::min(weights.rows, kTelling), 1), *scales(c)))
+      continue;
+    const float half = extremes.high[c] / 2 - extremes.low[c] / 2;
+    *scales(c) = half / kMostSteps;
+    *middles(c) = static_cast<int32_t>(std::ceil((extremes.low[c] + half) / *scales(c)));
+    is_shifted_ = true;
   }
   return true;
 }
 
 NarrowWeights::Packed NarrowWeights::PackBytes(const Matrix<float>& panel, int64_t column) {
   const int64_t count = panel.columns;
-  const auto [totals, sizes, worst] = RoundToSteps(
-      panel, scales(column), offset_, RoundUp(count, kernels_.lanes), this->panel(column));
+  const auto [totals, sizes, worst] =
+      RoundToSteps(panel, scales(column), middles(column), offset_, RoundUp(count, kernels_.lanes),
+                   this->panel(column));
   std::copy_n(totals.begin(), count, sums(column));
   Packed packed{std::ranges::max(worst) <= kWholeWithin};
   for (int64_t c = 0; c < count; ++c)

@@ -16,8 +16,11 @@ class NarrowWeights {
 
   // It runs on all threads. Weights that fit worse than `least_fit` are left with kNone, as are
   // those for integers that are not finite.
+  //
+  // A column often reaches much further to one side. With `may_shift`, one that must be rounded
+  // spreads its steps over just what it has. Only ConvolveNarrow takes such weights.
   NarrowWeights(const NarrowKernels& kernels, const Matrix<float>& weights,
-                Fit least_fit = Fit::kRounded);
+                Fit least_fit = Fit::kRounded, bool may_shift = false);
   NarrowWeights(const NarrowKernels& kernels, PackedBlock block);
   PackedBlock block() const;
 
@@ -28,6 +31,8 @@ class NarrowWeights {
   int64_t words() const { return words_; }  // Of a column.
   // What a weight has more steps than its byte says.
   int32_t offset() const { return offset_; }
+  // Whether some column's steps count from a middle that is not zero.
+  bool is_shifted() const { return is_shifted_; }
   // No column's positive steps add up to more, nor its negative ones to less.
   int64_t greatest_sum() const { return greatest_sum_; }
   int32_t steps(int64_t row, int64_t column) const;
@@ -38,11 +43,12 @@ class NarrowWeights {
   uint32_t* panel(int64_t column) const {
     return static_cast<uint32_t*>(memory_.get()) + column * words_;
   }
-  // A vector of the widest kind can be read at any column of these two.
+  // A vector of the widest kind can be read at any column of these three.
   float* scales(int64_t column) const { return reinterpret_cast<float*>(panel(columns_)) + column; }
   int32_t* sums(int64_t column) const {
     return reinterpret_cast<int32_t*>(scales(columns_ + kSlack)) + column;
   }
+  int32_t* middles(int64_t column) const { return sums(columns_ + kSlack) + column; }
 
  private:
   static constexpr int64_t kSlack = 16;
@@ -52,9 +58,9 @@ class NarrowWeights {
     int64_t greatest_sum = 0;
   };
 
-  size_t bytes() const { return (columns_ * words_ + 2 * (columns_ + kSlack)) * sizeof(uint32_t); }
+  size_t bytes() const { return (columns_ * words_ + 3 * (columns_ + kSlack)) * sizeof(uint32_t); }
   // False if a weight is not finite.
-  bool ChooseScales(const Matrix<float>& weights);
+  bool ChooseScales(const Matrix<float>& weights, bool may_shift);
   Packed PackBytes(const Matrix<float>& panel, int64_t column);
   Packed PackShorts(const Matrix<float>& panel, int64_t column);
   Packed PackBFloats(const Matrix<float>& panel, int64_t column);
@@ -65,6 +71,7 @@ class NarrowWeights {
   int64_t columns_;  // In whole vectors.
   std::shared_ptr<void> memory_;
   Fit fit_ = Fit::kNone;
+  bool is_shifted_ = false;
   int32_t offset_ = 0;
   int64_t greatest_sum_ = 0;
 };

@@ -36,18 +36,19 @@ const compute::NarrowKernels* FastestKernels(Precision precision) {
 // Null if they do not fit.
 std::shared_ptr<const NarrowWeights> PackNarrow(const Tensor& constant, const ConvShape& shape,
                                                 bool is_transposed,
-                                                const compute::NarrowKernels& kernels, Fit fit) {
+                                                const compute::NarrowKernels& kernels, Fit fit,
+                                                bool may_shift) {
   const auto pack = [&] {
     const int64_t depth = shape.window.taps() * shape.group_inputs();
     const int64_t columns = shape.output_channels;
     const compute::Matrix<float> matrix{static_cast<const float*>(constant.address()), depth,
                                         columns, is_transposed ? 1 : columns,
                                         is_transposed ? depth : 1};
-    return NarrowWeights(kernels, matrix, fit).block();
+    return NarrowWeights(kernels, matrix, fit, may_shift).block();
   };
   const std::string recipe =
-      fmt::format("{}, {} columns, {}, fit {}", kernels.name, shape.output_channels, is_transposed,
-                  static_cast<int>(fit));
+      fmt::format("{}, {} columns, {}, fit {}, {}", kernels.name, shape.output_channels,
+                  is_transposed, static_cast<int>(fit), may_shift);
   const auto weights =
       std::make_shared<const NarrowWeights>(kernels, PackConstant(constant, recipe, pack, nullptr));
   return weights->fit() == Fit::kNone ? nullptr : weights;
@@ -73,7 +74,7 @@ ByteConvolution ChooseByteConvolution(const Site& site, const ConvShape& shape,
   const bool may_round = PrecisionOf(site.attrs()) == Precision::kInt8 && !is_depthwise;
   const auto weights = PackNarrow(*constant, shape, is_transposed,
                                   *NarrowKernelsFor(compute::NarrowType::kInt8).front(),
-                                  may_round ? Fit::kRounded : Fit::kExact);
+                                  may_round ? Fit::kRounded : Fit::kExact, false);
   if (!weights) return nullptr;
   if (is_depthwise) {
     return
@@ -174,7 +175,7 @@ Kernel PrepareNarrow(const Site& site, const ConvShape& shape, bool is_transpose
   if (BFloatWinogradPays(*kernels, shape)) return PrepareBFloatWinograd(site, shape, *kernels);
   const bool may_round = PrecisionOf(site.attrs()) != Precision::kStoredInt8;
   const auto weights = PackNarrow(*constant, shape, is_transposed, *kernels,
-                                  may_round ? Fit::kRounded : Fit::kExact);
+                                  may_round ? Fit::kRounded : Fit::kExact, may_round);
   if (!weights) return nullptr;
   return [shape, weights, residues = ResiduesOf(*constant, shape, *weights),
           epilogue = FusedEpilogue(site)](Call& call) {

@@ -52,7 +52,10 @@ struct NarrowCase {
   }
 
   NarrowWeights Weights(const NarrowKernels& kernels) const {
-    return {kernels, {filter.data(), depth(), shape.output_channels}};
+    return {kernels,
+            {filter.data(), depth(), shape.output_channels},
+            NarrowWeights::Fit::kRounded,
+            true};
   }
 
   std::vector<float> Narrow(const NarrowKernels& kernels, const Epilogue& epilogue = {}) const {
@@ -130,6 +133,30 @@ TEST_F(Narrow, ErrsOnlyByItsRoundingAndHasTheEpilogue) {
           c.Narrow(*kernels, {scale.data(), bias.data(), residual.data(), activation});
       for (int64_t i = 0; i < c.outputs(); ++i)
         ASSERT_NEAR(got[i], want[i], bound) << kernels->name << ", seed " << seed;
+    }
+  }
+}
+
+TEST_F(Narrow, GivesAllTheStepsToWeightsThatLieToOneSide) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    NarrowCase c(seed);
+    const int64_t columns = c.shape.output_channels;
+    if (c.shape.input_channels < 4) continue;
+    for (size_t i = 0; float& x : c.input) {
+      const size_t channel = i++ % c.shape.input_channels;
+      x = channel == 0 ? -55 : channel == 1 ? 200 : std::round(x * 50);
+    }
+    // Each column has 255 steps, of a size that is a power of two.
+    for (int64_t i = 0; i < std::ssize(c.filter); ++i) {
+      const float steps = i < columns       ? -127
+                          : i < 2 * columns ? 127
+                                            : std::round(c.filter[i] * 127);
+      c.filter[i] = std::ldexp(steps + static_cast<float>(i % columns % 7 * 30 - 91),
+                               static_cast<int>(i % columns % 3));
+    }
+    for (const NarrowKernels* kernels : int8_) {
+      EXPECT_EQ(c.Weights(*kernels).fit(), NarrowWeights::Fit::kExact);
+      ASSERT_EQ(c.Narrow(*kernels), c.Plain()) << kernels->name << ", seed " << seed;
     }
   }
 }
