@@ -347,7 +347,7 @@ void AddQuantize(CLI::App& app, QuantizeArguments& quantize) {
   command
       .add_option(
           "--max-error", quantize.max_error,
-          "Keep sensitive layers in float to stay within this relative error. Default: 0.03")
+          "Keep sensitive layers in float to stay within this relative error. Default: 0.025")
       ->type_name("X")
       ->check(CLI::PositiveNumber.description(""));
   AddCount(command, "--rows", quantize.rows, 1 << 30, "The most to calibrate on. Default: 256");

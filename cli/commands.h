@@ -95,7 +95,7 @@ struct QuantizeArguments {
   ModelArguments model;
   InputArguments input;
   std::string output_folder;
-  double max_error = 0.03;
+  double max_error = 0.025;
   int64_t rows = 256;
   int64_t batch_size = 8;
   bool json = false;

@@ -19,7 +19,8 @@ Layer ProductLayer(size_t step, const Tensor& weights, int split, bool is_transp
           .weights = weights.Reshaped({parts[0].num_elements(), parts[1].num_elements()}),
           .axis = axis,
           .input_channels = parts[1 - axis],
-          .output_channels = parts[axis]};
+          .output_channels = parts[axis],
+          .row_axes = parts[1 - axis].rank()};
 }
 
 // One that sums its input's last axes, and puts the weights' other axes in their place.
@@ -48,6 +49,8 @@ std::optional<Layer> AsProduct(const Step& step, size_t index, const Tensor& wei
   if (step.Is("Conv2D") && weights.rank() == 4 && attrs.GetString("data_format") == "NHWC") {
     Layer layer = ProductLayer(index, weights, 3, false);
     layer.input_channels = {weights.dim(2)};
+    // A window's pixels must share their steps.
+    layer.row_axes = weights.dim(0) * weights.dim(1) == 1 ? 1 : 3;
     return layer;
   }
   if (weights.rank() != 2) return std::nullopt;
@@ -79,6 +82,14 @@ std::optional<Layer> AsLayer(const Program& program, size_t index) {
 }
 
 }  // namespace
+
+std::vector<float> GreatestByOutput(const Layer& layer, std::span<const float> factors) {
+  std::vector<float> greatest(layer.weights.dim(layer.axis), 0x1p-90F);
+  ForEachWeight(layer, [&](float weight, int64_t output, int64_t channel) {
+    greatest[output] = std::max(greatest[output], std::abs(weight / factors[channel]));
+  });
+  return greatest;
+}
 
 std::vector<Layer> FindLayers(const Program& program) {
   const auto is_finite = [](float x) { return std::isfinite(x); };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <ranges>
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/threads.h"
@@ -29,12 +30,22 @@ class Trials {
   }
 
   const Program& program() const { return original_.lowered(); }
-  size_t batches() const { return batches_.size(); }
-  // As many as have so many rows, or all.
-  size_t BatchesFor(int64_t rows) const {
+
+  // Trials that tell the layers apart on few rows. They are of the scores before a softmax or a
+  // choice, as after those, the odd row on the edge has all the error.
+  Trials ForRanking(std::vector<Feeds>& sample) const {
+    constexpr int64_t kRows = 12;
     const std::vector<Tensor>& inputs = batches_.front().values;
     const int64_t each = inputs.empty() || inputs[0].rank() == 0 ? 1 : inputs[0].dim(0);
-    return std::min<size_t>(batches(), CeilDiv(rows, std::max<int64_t>(each, 1)));
+    const size_t count =
+        std::min<size_t>(batches_.size(), CeilDiv(kRows, std::max<int64_t>(each, 1)));
+    for (size_t i = 0; i < count; ++i) sample.push_back(batches_[i * batches_.size() / count]);
+    Program scores = program();
+    for (const Step& step : scores.steps | std::views::reverse) {
+      if (step.Is("Softmax") || step.Is("Sigmoid") || step.Is("ArgMax") || step.Is("Identity"))
+        std::ranges::replace(scores.outputs, step.outputs[0], step.inputs[0]);
+    }
+    return {session_, std::move(scores), sample};
   }
 
   std::vector<Statistics> Calibrate(std::span<const Layer> layers) const {
@@ -47,7 +58,7 @@ class Trials {
         probe.outputs.push_back(probe.steps[layer.step].inputs[0]);
         probed.push_back(all.size());
       }
-      all.emplace_back(layer.input_channels.num_elements());
+      all.emplace_back(layer);
     }
     Prune(probe);
     CompiledProgram compiled(std::move(probe), {}, *session_.resources());
@@ -61,21 +72,18 @@ class Trials {
     for (const size_t i : probed) {
       // Layers that share their weights go on doing so.
       const auto address = [](const Layer& layer) { return layer.weights.address(); };
-      if (std::ranges::count(layers, address(layers[i]), address) == 1)
-        all[i].Balance(GreatestByInput(layers[i]));
+      if (std::ranges::count(layers, address(layers[i]), address) == 1) all[i].ProposeFactors();
     }
-    show_all(&Statistics::Count);
+    show_all(&Statistics::TryFactors);
+    ParallelTasks(std::ssize(all), [&](int64_t i) { all[i].JudgeFactors(); });
     return all;
   }
 
-  // On so many batches, spread over all.
-  double ErrorWith(Choice layers, size_t count) const {
+  double ErrorWith(Choice layers) const {
     CompiledProgram compiled(WithQuantized(program(), layers), {}, *session_.resources());
     Deviation deviation;
-    for (size_t i = 0; i < count; ++i) {
-      const size_t batch = i * batches() / count;
-      deviation.Add(expected_[batch], Run(compiled, batches_[batch]));
-    }
+    for (size_t i = 0; i < batches_.size(); ++i)
+      deviation.Add(expected_[i], Run(compiled, batches_[i]));
     return deviation.Worst();
   }
 
@@ -109,22 +117,36 @@ std::vector<QuantizedLayer> QuantizeEach(const Trials& trials, std::span<const L
   return all;
 }
 
+// First come those that add the least error for the room and the time that they save.
+void Rank(const Trials& trials, std::vector<const QuantizedLayer*>& layers) {
+  double all_weights = 0;
+  double all_products = 1;
+  for (const QuantizedLayer* layer : layers) {
+    all_weights += static_cast<double>(layer->weights.steps.size());
+    all_products += layer->products;
+  }
+  std::vector<Feeds> sample;
+  const Trials few = trials.ForRanking(sample);
+  std::map<const QuantizedLayer*, double> prices;
+  for (const QuantizedLayer* layer : layers) {
+    const double gain = static_cast<double>(layer->weights.steps.size()) / all_weights +
+                        layer->products / all_products;
+    prices[layer] = std::pow(few.ErrorWith({&layer, 1}), 2) / gain;
+  }
+  std::ranges::stable_sort(layers, {}, [&](const QuantizedLayer* layer) { return prices[layer]; });
+}
+
 // Drops the most sensitive layers, as few as it can. Returns the error of the rest.
 double MeetBound(const Trials& trials, std::vector<const QuantizedLayer*>& layers,
                  double max_error) {
-  double error = trials.ErrorWith(layers, trials.batches());
+  double error = trials.ErrorWith(layers);
   if (error <= max_error) return error;
-  constexpr int64_t kRowsForRanking = 16;
-  std::map<const QuantizedLayer*, double> alone;
-  for (const QuantizedLayer* layer : layers)
-    alone[layer] = trials.ErrorWith({&layer, 1}, trials.BatchesFor(kRowsForRanking));
-  std::ranges::stable_sort(layers, {}, [&](const QuantizedLayer* layer) { return alone[layer]; });
-
+  Rank(trials, layers);
   size_t good = 0;
   double good_error = 0;
   for (size_t bad = layers.size(); bad - good > 1;) {
     const size_t count = (good + bad) / 2;
-    const double found = trials.ErrorWith({layers.data(), count}, trials.batches());
+    const double found = trials.ErrorWith({layers.data(), count});
     (found <= max_error ? good : bad) = count;
     (found <= max_error ? good_error : error) = found;
   }

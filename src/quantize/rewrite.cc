@@ -4,7 +4,9 @@
 #include <cmath>
 #include <map>
 
+#include <numeric>
 #include "compiler/prune.h"
+#include "compiler/range_rounding.h"
 #include "framework/op.h"
 #include "framework/prepared.h"
 
@@ -12,21 +14,6 @@ namespace ab::quantize {
 namespace {
 
 constexpr float kMostSteps = 127;
-constexpr float kTiny = 0x1p-90F;
-
-// visit(index, scaled, channel): `scaled` is the place along the layer's axis, and `channel` that
-// of the input.
-template <class F>
-void ForEachWeight(const Layer& layer, const F& visit) {
-  const int64_t columns = layer.weights.dim(1);
-  const int64_t channels = layer.input_channels.num_elements();
-  for (int64_t row = 0; row < layer.weights.dim(0); ++row) {
-    for (int64_t column = 0, channel = row % channels; column < columns; ++column) {
-      if (layer.axis == 0) channel = layer.is_table ? 0 : column;
-      visit(row * columns + column, layer.axis == 0 ? row : column, channel);
-    }
-  }
-}
 
 class LayerWriter {
  public:
@@ -64,7 +51,7 @@ class LayerWriter {
     const Shape shape = program_.values[step.inputs[1]].shape;
     ValueId input = step.inputs[0];
     if (quantized.factors) input = Emit("Mul", {input, Constant(quantized.factors)});
-    input = Rounded(input, quantized.rounding);
+    input = Rounded(input, quantized.layer.row_axes);
     ValueId& matrix = matrices_[quantized.weights.steps.address()];
     if (matrix == 0) matrix = Dequantized(quantized.weights, quantized.layer.axis);
     const ValueId sizes = Constant(Tensor::OfIntegers(DType::kInt32, {shape.rank()}, shape));
@@ -73,13 +60,25 @@ class LayerWriter {
     Emit("AddV2", {product, Constant(quantized.correction)});
   }
 
-  ValueId Rounded(ValueId x, const compute::Rounding& rounding) {
-    const auto with = [&](std::string_view op, ValueId value, float scalar) {
-      return Emit(op, {value, Constant(Tensor::Scalar(scalar))});
-    };
-    const ValueId steps = Emit("Rint", {with("Mul", x, rounding.inverse)});
-    return with("Mul", with("Maximum", with("Minimum", steps, rounding.greatest), rounding.least),
-                rounding.scale);
+  ValueId Rounded(ValueId x, int row_axes) {
+    std::vector<int32_t> last(row_axes);
+    std::iota(last.begin(), last.end(), -row_axes);
+    const ValueId axes = Constant(Tensor::Vector(last));
+    Values values = {x};
+    for (const RoundingLine& line : kRangeRounding) {
+      Values inputs = {values[line.first]};
+      Attrs attrs;
+      if (line.second == RoundingLine::kRowAxes) {
+        inputs.push_back(axes);
+        attrs.Set("keep_dims", true);
+      } else if (line.second == RoundingLine::kConstant) {
+        inputs.push_back(Constant(Tensor::Scalar(line.constant)));
+      } else if (line.second != RoundingLine::kNothing) {
+        inputs.push_back(values[line.second]);
+      }
+      values.push_back(Emit(line.op, inputs, std::move(attrs)));
+    }
+    return values.back();
   }
 
   ValueId Dequantized(const ByteWeights& weights, int64_t axis) {
@@ -96,34 +95,15 @@ class LayerWriter {
 
 }  // namespace
 
-std::vector<float> GreatestByInput(const Layer& layer) {
-  const float* real = layer.weights.data<float>();
-  // Each output gets a scale of its own, so only the sizes within one count.
-  std::vector<float> of_output(layer.weights.dim(layer.axis), kTiny);
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t /*channel*/) {
-    of_output[scaled] = std::max(of_output[scaled], std::abs(real[i]));
-  });
-  std::vector<float> greatest(layer.input_channels.num_elements());
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
-    greatest[channel] = std::max(greatest[channel], std::abs(real[i]) / of_output[scaled]);
-  });
-  return greatest;
-}
-
 ByteWeights::ByteWeights(const Layer& layer, const Statistics& of_input)
     : steps(DType::kInt8, layer.weights.shape()),
-      greatest(DType::kFloat, {layer.weights.dim(layer.axis)}) {
-  const float* real = layer.weights.data<float>();
+      greatest(Tensor::Vector(GreatestByOutput(layer, of_input.factors()))) {
   const std::vector<float>& factors = of_input.factors();
-  float* most = greatest.data<float>();
+  const float* most = greatest.data<float>();
   int8_t* whole = steps.data<int8_t>();
-  std::fill_n(most, greatest.size(), kTiny);
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
-    most[scaled] = std::max(most[scaled], std::abs(real[i] / factors[channel]));
-  });
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
-    whole[i] =
-        static_cast<int8_t>(std::lrint(real[i] / factors[channel] / most[scaled] * kMostSteps));
+  ForEachWeight(layer, [&](float weight, int64_t output, int64_t channel) {
+    *whole++ =
+        static_cast<int8_t>(std::lrint(weight / factors[channel] / most[output] * kMostSteps));
   });
 }
 
@@ -132,16 +112,15 @@ QuantizedLayer::QuantizedLayer(const Layer& original, ByteWeights bytes, const S
   if (layer.is_table) return;
   const std::vector<float>& by = of_input.factors();
   if (of_input.is_balanced()) factors = Tensor::Of(layer.input_channels, by);
-  rounding = of_input.BestRounding();
+  products = of_input.count() * static_cast<double>(layer.weights.size());
   correction = Tensor::Zeros(DType::kFloat, layer.output_channels);
   float* sums = correction.data<float>();
-  const float* real = layer.weights.data<float>();
   const float* most = weights.greatest.data<float>();
   const int8_t* whole = weights.steps.data<int8_t>();
-  ForEachWeight(layer, [&](int64_t i, int64_t scaled, int64_t channel) {
+  ForEachWeight(layer, [&](float weight, int64_t output, int64_t channel) {
     const float lost =
-        real[i] / by[channel] - static_cast<float>(whole[i]) * most[scaled] / kMostSteps;
-    sums[scaled] += static_cast<float>(of_input.Mean(channel)) * lost;
+        weight / by[channel] - static_cast<float>(*whole++) * most[output] / kMostSteps;
+    sums[output] += static_cast<float>(of_input.Mean(channel)) * lost;
   });
 }
 

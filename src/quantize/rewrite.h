@@ -8,9 +8,6 @@
 
 namespace ab::quantize {
 
-// The greatest size of the weights that each of the input's channels meets.
-std::vector<float> GreatestByInput(const Layer& layer);
-
 // A weight is steps * greatest / 127, where each row or column has a greatest of its own.
 struct ByteWeights {
   // Of the weights over the factors of their input.
@@ -25,9 +22,9 @@ struct QuantizedLayer {
 
   Layer layer;
   ByteWeights weights;
-  Tensor factors;              // For the input's channels, if any.
-  compute::Rounding rounding;  // Of the input, after those.
-  Tensor correction;           // What rounding the weights takes from the mean output.
+  Tensor factors;       // For the input's channels, if any.
+  Tensor correction;    // What rounding the weights takes from the mean output.
+  double products = 0;  // On the calibration rows, but for strides.
 };
 
 Program WithQuantized(const Program& program, std::span<const QuantizedLayer* const> layers);

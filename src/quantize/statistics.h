@@ -2,50 +2,56 @@
 
 #include <vector>
 
-#include "compute/simd/activation.h"
-#include "tensor/tensor.h"
+#include "quantize/layers.h"
 
 namespace ab::quantize {
 
 // What calibration learns of one layer's input. It sees all the values twice.
+//
+// A few channels often reach much further than the others, and would leave those few steps. So each
+// may get a factor, by which the weights are divided, and the two then bear the difference alike.
 class Statistics {
  public:
-  explicit Statistics(int64_t channels)
-      : sums_(channels), least_(channels), greatest_(channels), factors_(channels, 1) {}
+  explicit Statistics(const Layer& layer);
 
+  // In this order.
   void Survey(const Tensor& values);
-  // A few channels often reach much further than the others, and would leave those few steps.
-  // This chooses a factor for each, by which the weights are to be divided, so that the input and
-  // the weights bear the difference alike. `of_weights` is the greatest size in each channel.
-  void Balance(std::span<const float> of_weights);
-  void Count(const Tensor& values);
+  void ProposeFactors();
+  void TryFactors(const Tensor& values);
+  // They cost a pass over the input, and stay only if they much lessen the layer's error.
+  void JudgeFactors();
 
   bool is_finite() const { return is_finite_; }
   bool is_balanced() const { return is_balanced_; }
+  double count() const { return count_; }  // Of a channel's values.
   const std::vector<float>& factors() const { return factors_; }
 
-  // The rest is of the input times the factors.
-
-  // The 256 steps of the least squared error. Rare extremes may lie beyond them.
-  compute::Rounding BestRounding() const;
+  // Of the input times the factors.
   double Mean(int64_t channel) const {
-    return has_channels_ ? factors_[channel] * sums_[channel] / std::max(rows_, 1.0) : 0;
+    return has_channels_ ? factors_[channel] * channels_[channel].sum / std::max(count_, 1.0) : 0;
   }
 
  private:
-  static constexpr int kBins = 2048;
+  struct Channel {
+    double sum = 0;
+    double squares = 0;
+    double nonzeros = 0;  // Zeros are exact.
+    float greatest = 0;   // Without its sign.
+  };
 
-  std::pair<double, double> Range() const;
+  // The variance that rounding adds to the outputs, up to a constant.
+  double ErrorWith(std::span<const float> factors, double squared_ranges) const;
 
+  const Layer& layer_;
   bool is_finite_ = true;
   bool has_channels_ = true;  // A grouped convolution's input has more than its weights.
   bool is_balanced_ = false;
-  double rows_ = 0;
-  std::vector<double> sums_;
-  std::vector<float> least_;
-  std::vector<float> greatest_;
+  double count_ = 0;
+  std::vector<Channel> channels_;
   std::vector<float> factors_;
-  std::vector<int64_t> counts_ = std::vector<int64_t>(kBins);  // Zeros are exact, and left out.
+  double rows_ = 0;          // That each have a range.
+  double plain_ranges_ = 0;  // The sums of their squares.
+  double balanced_ranges_ = 0;
 };
 
 }  // namespace ab::quantize

@@ -49,6 +49,13 @@ class Quantizing : public testing::Test {
     return outcome;
   }
 
+  // Whether the last plan has a step of its own for it, and so does not multiply in bytes.
+  static bool KeepsRoundingApart(const std::string& path, const Tensor& x,
+                                 const std::string& precision = "") {
+    const std::string plans = Model(path, {.precision = precision}).signature().Explain({{"x", x}});
+    return plans.find("_RoundToRange") != std::string::npos;
+  }
+
   const Folder folder_;
   std::mt19937 random_;
   int written_ = 0;
@@ -62,7 +69,8 @@ TEST_F(Quantizing, StoresAVariableAsBytesAndMultipliesInThem) {
   const Signature quantized = Model(folder_ / "out1").signature();
   EXPECT_EQ(quantized.inputs()[0].tensor, "x:0");
   EXPECT_EQ(quantized.outputs()[0].tensor, "y:0");
-  EXPECT_EQ(quantized.Explain({{"x", x}}).find("_ToBytes") != std::string::npos, HasFastInt8());
+  EXPECT_EQ(KeepsRoundingApart(folder_ / "out1", x), !HasFastInt8());
+  EXPECT_TRUE(KeepsRoundingApart(folder_ / "out1", x, "f32"));
   EXPECT_TRUE(Near(SliceRows(quantized.Run({{"x", x}}).at("y"), 3, 4),
                    quantized.Run({{"x", SliceRows(x, 3, 4)}}).at("y"), 1e-4F));
 }
@@ -85,6 +93,33 @@ TEST_F(Quantizing, KnowsEachFormOfProduct) {
   for (const auto& [node, input, weights] : forms) {
     const Model model = Frozen(Node("x", "Placeholder") + Weights("w", Random(weights)) + node);
     EXPECT_EQ(Check(model, Random(input, 1), 0.02).quantized_layers, 1) << node;
+  }
+}
+
+TEST_F(Quantizing, GivesEachRowItsOwnRangeHoweverFarFromTheCalibration) {
+  const auto convolution = [](const std::string& input) {
+    return Node("y", "Conv2D", {input, "w"},
+                Attr("strides", "list { i: [1, 1, 1, 1] }") + Attr("padding", "s: 'VALID'"));
+  };
+  const std::string padded =
+      ConstNode("sides", "DT_INT32", {4, 2}, "int_val: [0, 0, 1, 1, 1, 1, 0, 0]") +
+      Node("p", "Pad", {"x", "sides"}) + convolution("p");
+  for (const auto& [nodes, taps] : {std::pair(convolution("x"), 1), {padded, 1}, {padded, 3}}) {
+    const Model model =
+        Frozen(Node("x", "Placeholder") + Weights("w", Random({taps, taps, 192, 32})) + nodes);
+    const Tensor x = Random({2, 3, 3, 192});
+    Check(model, x, 0.02);
+    const std::string path = folder_ / ("out" + std::to_string(written_));
+    for (float& value : x.values<float>().first(x.size() / 2)) value *= 1000;
+    const Tensor got = RunY(Model(path), x);
+    for (const int row : {0, 1})
+      EXPECT_LT(Distance(SliceRows(got, row, row + 1), SliceRows(RunY(model, x), row, row + 1)),
+                0.2);
+    EXPECT_LT(Distance(got, RunY(Model(path, {.disabled_passes = {"fuse"}}), x)), 1e-5);
+    EXPECT_LT(Distance(got, RunY(Model(path, {.precision = "f32"}), x)), 1e-5);
+    if (taps == 1) {
+      EXPECT_EQ(KeepsRoundingApart(path, x), !HasFastInt8());
+    }
   }
 }
 

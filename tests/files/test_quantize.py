@@ -24,7 +24,7 @@ def test_quantize_reports_what_the_written_model_does(cli):
     report = json.loads(done.out)
     before, after = (np.array(cli.run(m, PIXELS).column("scores")) for m in (MODEL, "q"))
     error = np.linalg.norm(after - before) / np.linalg.norm(before)
-    assert 0 < error <= 0.03
+    assert 0 < error <= 0.025
     assert np.isclose(report["error"], error, rtol=0.01)
     same = np.mean(after.argmax(1) == before.argmax(1))
     assert np.isclose(report["same_top_class"]["scores"], same)

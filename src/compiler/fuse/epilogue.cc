@@ -5,6 +5,9 @@
 #include "compiler/fuse/contraction.h"
 #include "compiler/fuse/fusions.h"
 #include "compiler/fuse/rounding.h"
+#include "compute/narrow/convolution.h"
+#include "ops/conv/convolution.h"
+#include "ops/product/narrow.h"
 
 namespace ab::fuse {
 namespace {
@@ -142,10 +145,36 @@ bool IsPooled(const Rewriter& rewriter, ValueId value) {
          (step->Is("AvgPool") && shape.rank() == 4 && shape[1] == 1 && shape[2] == 1);
 }
 
+// Takes a _RoundToRange before the head, if the narrow kernels will round just so themselves.
+bool TakeRangeRounding(const Rewriter& rewriter, Head& head) {
+  const Step* rounder = rewriter.Producer(head.input, "_RoundToRange");
+  const Shape x = rewriter.shape(head.input);
+  const Shape w = rewriter.shape(head.weights);
+  const bool is_dense = head.op == "_Dense";
+  if (rounder == nullptr || rewriter.precision() == Precision::kBFloat16 || !x.has_rank() ||
+      !(is_dense || (head.op == "_Conv2D" && x.is_complete())))
+    return false;
+  const compute::ConvShape shape =
+      is_dense ? compute::ConvShape{{}, w.num_elements() / head.channels, head.channels}
+               : Convolution({head.attrs, 2}, FilterKind::kGrouped).Describe(x, w);
+  const bool is_by_pixel = compute::RoundsEachPixel(shape.window);
+  const auto axes = static_cast<int>(rounder->instance->attrs.GetInt("axes"));
+  const Attrs stored = {{"precision", static_cast<int64_t>(Precision::kStoredInt8)}};
+  if (x.num_elements(x.rank() - axes, x.rank()) !=
+          (is_by_pixel ? shape.input_channels : x.num_elements(1, 4)) ||
+      ChooseNarrowKernels(stored, shape) == nullptr)
+    return false;
+  head.input = rounder->inputs[0];
+  head.attrs.Set("precision", *stored.Find("precision"));
+  if (!is_by_pixel) TakePadding(rewriter, head);
+  return true;
+}
+
 // False if the precision leaves the head in float32.
 bool AllowNarrowing(const Rewriter& rewriter, Head& head) {
   if (rewriter.precision() == Precision::kFloat32 || !rewriter.fact(head.weights).value)
     return false;
+  if (TakeRangeRounding(rewriter, head)) return true;
   if (rewriter.precision() == Precision::kExactInt8 && !ByteGridOf(rewriter, head.input))
     return false;
   // A classifier's head is little of the work. But no pixels average its errors out, and in bytes

@@ -5,6 +5,9 @@
 
 namespace ab::fuse {
 
+// The arithmetic of compiler/range_rounding.h, to _RoundToRange.
+void FuseRangeRoundings(Rewriter& rewriter);
+
 // Sigmoid, Relu6 and Erfc from their arithmetic, and nothing for what changes nothing.
 void FuseIdioms(Rewriter& rewriter);
 

@@ -190,7 +190,7 @@ Extent ExtentOf(const float* values, int64_t count) { return AB_DISPATCH(Measure
 ByteGrid GridFor(const Extent& extent, int64_t count, bool keeps_small) {
   const auto [low, high, mean_size] = extent;
   if (!std::isfinite(mean_size)) return {NAN, 0};
-  float scale = std::max(high / 255 - low / 255, 0x1p-100F);
+  float scale = std::max((high / 2 - low / 2) * (2.F / 255), 0x1p-100F);
   if (keeps_small) {
     const float usual = mean_size / (low < 0 ? 26.F : 44.F);
     // One outlier in each short row would be too many.

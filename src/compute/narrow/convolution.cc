@@ -16,13 +16,6 @@ namespace {
 constexpr double kCyclesPerInput = 0.3;
 constexpr double kCyclesPerOutput = 0.6;  // To finish it, which is most of a thin layer's time.
 
-bool IsPointwise(const Window& window) {
-  const auto is_unpadded = [](const WindowAxis& axis) {
-    return axis.padding == 0 && axis.IsInside(axis.InputAt(axis.output - 1, 0));
-  };
-  return window.taps() == 1 && is_unpadded(window.height) && is_unpadded(window.width);
-}
-
 // How windows without padding lie in an image, in bytes.
 struct Runs {
   int64_t size;
@@ -308,6 +301,13 @@ void ConvolveImages(const ConvShape& shape, const float* input, const NarrowWeig
 
 }  // namespace
 
+bool RoundsEachPixel(const Window& window) {
+  const auto is_unpadded = [](const WindowAxis& axis) {
+    return axis.padding == 0 && axis.IsInside(axis.InputAt(axis.output - 1, 0));
+  };
+  return window.taps() == 1 && is_unpadded(window.height) && is_unpadded(window.width);
+}
+
 bool CanConvolveNarrow(const ConvShape& shape) {
   // More bytes than this could overflow a sum.
   constexpr int64_t kDeepestSum = 1 << 15;
@@ -343,7 +343,7 @@ bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored) {
 
 void ConvolveNarrow(const ConvShape& shape, const float* input, const NarrowWeights& weights,
                     const NarrowOutput& out) {
-  (IsPointwise(shape.window) ? ConvolvePixels : ConvolveImages)(shape, input, weights, out);
+  (RoundsEachPixel(shape.window) ? ConvolvePixels : ConvolveImages)(shape, input, weights, out);
 }
 
 void ConvolveBytes(const ConvShape& shape, Bytes input, const NarrowWeights& weights,

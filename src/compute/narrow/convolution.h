@@ -14,8 +14,9 @@ bool CanConvolveNarrow(const ConvShape& shape);
 // batch plays no part. `is_stored`: the model's file has the weights as bytes.
 bool NarrowPays(const NarrowKernels& kernels, ConvShape shape, bool is_stored);
 
-// The input is rounded to the weights' type. For int8, a pointwise convolution takes a range from
-// each pixel, and any other from each image.
+// The input is rounded to the weights' type. For integers, a pointwise convolution takes a range
+// from each pixel, and any other from each image.
+bool RoundsEachPixel(const Window& window);
 void ConvolveNarrow(const ConvShape& shape, const float* input, const NarrowWeights& weights,
                     const NarrowOutput& out);
 

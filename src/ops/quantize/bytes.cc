@@ -1,5 +1,7 @@
 #include "ops/quantize/bytes.h"
 
+#include "base/limits.h"
+#include "base/memory.h"
 #include "base/threads.h"
 #include "framework/fused_epilogue.h"
 #include "framework/op.h"
@@ -26,6 +28,31 @@ const Op kFromBytes = Define("_FromBytes(input: uint8) -> (output: float) where 
                               FloatsFromBytes(call.input(0), grid, call.output(0));
                             };
                           });
+
+void RoundToRanges(Call& call) {
+  const Tensor& input = call.input(0);
+  const auto axes = static_cast<int>(call.attrs().GetInt("axes"));
+  const int64_t size = input.shape().num_elements(input.rank() - axes, input.rank());
+  ParallelFor(input.size() / size, 2 * kCyclesPerByte * static_cast<double>(size),
+              [&](int64_t begin, int64_t end) {
+                const Scratch<uint8_t> bytes(size);
+                for (int64_t at = begin * size; at < end * size; at += size) {
+                  const float* row = input.data<float>() + at;
+                  const compute::ByteGrid grid = GridFor(compute::ExtentOf(row, size), size, false);
+                  ToBytes(row, size, RoundingTo(grid), bytes.data());
+                  compute::FromBytes({bytes.data(), grid}, size, call.output(0).data<float>() + at);
+                }
+              });
+}
+
+// A row is so many of the last axes.
+const Op kRoundToRange =
+    Define("_RoundToRange(input: float) -> (output: float) where axes: int >= 1")
+        .Shape([](Inference& c) {
+          const int64_t axes = std::min<int64_t>(c.attrs().GetInt("axes"), kMaxRank + 1);
+          c.SetShape(0, c.shape_of_rank_at_least(0, static_cast<int>(axes)));
+        })
+        .Kernel(RoundToRanges);
 
 const Op kAddBytes =
     Define("_AddBytes(input: uint8, other: uint8) -> (output: uint8) where " + kInputGrid +
