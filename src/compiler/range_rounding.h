@@ -33,7 +33,7 @@ inline constexpr auto kRangeRounding = [] {
       {"Sub", 8, Line::kConstant, 0.5F},
       {"Ceil", 9},                          // 10: the least step
       {"AddV2", 10, Line::kConstant, 255},  // 11: the greatest
-      {"Reciprocal", 7},
+      {"DivNoNan", Line::kConstant, 7, 1},  // TensorFlow's Reciprocal is not exact.
       {"Mul", 0, 12},
       {"Rint", 13},
       {"Minimum", 14, 11},

@@ -1,5 +1,6 @@
 #include "quantize/freeze.h"
 
+#include <set>
 #include "compiler/prune.h"
 #include "compiler/share.h"
 #include "framework/op.h"
@@ -26,6 +27,23 @@ void GatherFromConstant(Program& program, Step& step) {
                                  step.instance->name);
 }
 
+// TensorFlow 2.19 with oneDNN takes a layer norm of constants for its own op, and gives that an
+// epsilon of 0.001 whatever the model's is. It does not know one that subtracts the opposite.
+void SubtractEpsilons(Program& program) {
+  std::set<ValueId> under_roots;
+  for (const Step& step : program.steps) {
+    if (step.Is("Rsqrt")) under_roots.insert(step.inputs[0]);
+  }
+  for (Step& step : program.steps) {
+    if (!(step.Is("AddV2") || step.Is("Add")) || !under_roots.contains(step.outputs[0])) continue;
+    const Tensor epsilon = program.values[step.inputs[1]].value;
+    if (epsilon.dtype() != DType::kFloat || epsilon.rank() != 0) continue;
+    step.inputs[1] = program.AddConstant(Tensor::Scalar(-epsilon.scalar<float>()));
+    const std::vector<DType> types(2, DType::kFloat);
+    step.instance = InstantiateFor(GetOp("Sub"), types, {}, step.instance->name);
+  }
+}
+
 }  // namespace
 
 Program Frozen(Session& session, const Session::Request& request) {
@@ -43,6 +61,7 @@ Program Frozen(Session& session, const Session::Request& request) {
       }
     }
   });
+  SubtractEpsilons(whole);
   Prune(whole);
   ShareCommonSteps(whole);
   return whole;

@@ -66,16 +66,15 @@ class LayerWriter {
     const ValueId axes = Constant(Tensor::Vector(last));
     Values values = {x};
     for (const RoundingLine& line : kRangeRounding) {
-      Values inputs = {values[line.first]};
-      Attrs attrs;
-      if (line.second == RoundingLine::kRowAxes) {
-        inputs.push_back(axes);
-        attrs.Set("keep_dims", true);
-      } else if (line.second == RoundingLine::kConstant) {
-        inputs.push_back(Constant(Tensor::Scalar(line.constant)));
-      } else if (line.second != RoundingLine::kNothing) {
-        inputs.push_back(values[line.second]);
+      Values inputs;
+      for (const int index : {line.first, line.second}) {
+        if (index >= 0) inputs.push_back(values[index]);
+        if (index == RoundingLine::kConstant)
+          inputs.push_back(Constant(Tensor::Scalar(line.constant)));
+        if (index == RoundingLine::kRowAxes) inputs.push_back(axes);
       }
+      Attrs attrs;
+      if (line.second == RoundingLine::kRowAxes) attrs.Set("keep_dims", true);
       values.push_back(Emit(line.op, inputs, std::move(attrs)));
     }
     return values.back();

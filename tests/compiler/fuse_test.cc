@@ -146,6 +146,8 @@ TEST_F(Fusion, FindsLayerNormsOverTheLastAxisOnly) {
   const Term centred = x_ - Apply("Mean", {x_, 1}, kKeepDims);
   const Term deviation = Of("Sqrt", Apply("Mean", {Of("Square", centred), 1}, kKeepDims) + 1e-5F);
   EXPECT_EQ(Steps(centred / deviation * R({5}) + R({5}), {3, 5}), "_LayerNorm");
+  const Term variance = Apply("Mean", {Of("Square", centred), 1}, kKeepDims);
+  EXPECT_EQ(Steps(centred * Of("Rsqrt", variance - -0.5F), {3, 5}), "_LayerNorm");
 }
 
 TEST_F(Fusion, FindsALayerNormWrittenAsABatchNorm) {

@@ -65,6 +65,23 @@ def quantized(scratch):
     expect_same(scratch, scratch / "quantized", x)
 
 
+def quantized_with_layer_norm(scratch):
+    model = tf.Module()
+    model.w = [tf.Variable(tf.random.normal(s, seed=0) / 512) for s in ([64, 64], [64], [64])]
+
+    def serve(x):
+        y = tf.einsum("abc,cd->abd", x, model.w[0])
+        mean, variance = tf.nn.moments(y, [2], keepdims=True)
+        return {"y": tf.nn.batch_normalization(y, mean, variance, *model.w[1:], 1e-12)}
+
+    signature = tf.function(serve, input_signature=[tf.TensorSpec([None, 5, 64], name="x")])
+    tf.saved_model.save(model, str(scratch / "norm"), {"serving_default": signature})
+    np.save(scratch / "x.npy", x := np.random.default_rng(0).random((8, 5, 64), np.float32))
+    files = ["--calibrate", scratch / "x.npy", "--output", scratch / "quantized_norm"]
+    anabranch("quantize", scratch / "norm", *files)
+    expect_same(scratch, scratch / "quantized_norm", x, tolerance=1e-6)
+
+
 def hub_module(scratch):
     """As Hub writes one: no saver, no tags, and a vocabulary with a partitioned embedding."""
     folder = scratch / "hub"
@@ -97,6 +114,7 @@ if __name__ == "__main__":
         scratch = Path(name)
         converted(scratch)
         quantized(scratch)
+        quantized_with_layer_norm(scratch)
         pixels = np.load("examples/digits/pixels.npy")[:30]
         with_head(scratch, "examples/digits/model", pixels)
         with_head(scratch, "examples/digits/model", pixels, "--only", "*")

@@ -134,10 +134,10 @@ class Norm {
 
   bool FindStatistics(const Step& root) {
     const Step* sum = rewriter_.Producer(root.inputs[0]);
-    if (sum == nullptr || !IsAdd(*sum)) return false;
-    const ValueId constant = sum->inputs[rewriter_.Scalar(sum->inputs[0]) ? 0 : 1];
+    if (sum == nullptr || !(IsAdd(*sum) || sum->Is("Sub"))) return false;
+    const ValueId constant = sum->inputs[IsAdd(*sum) && rewriter_.Scalar(sum->inputs[0]) ? 0 : 1];
     if (!rewriter_.Scalar(constant)) return false;
-    epsilon_ = *rewriter_.Scalar(constant);
+    epsilon_ = IsAdd(*sum) ? *rewriter_.Scalar(constant) : -*rewriter_.Scalar(constant);
     FindOperands(OtherInput(*sum, constant));
     if (x_ == kNoValue || mean_ == kNoValue) return false;
     shape_ = rewriter_.shape(x_);

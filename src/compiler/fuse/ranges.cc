@@ -21,17 +21,18 @@ class RangeMatcher {
     if (index == 0) return rewriter_.fact(value).dtype == DType::kFloat;
     const RoundingLine& line = kRangeRounding[index - 1];
     const Step* step = rewriter_.Producer(value, line.op);
-    return step != nullptr && MatchesSecond(*step, line) && Matches(step->inputs[0], line.first);
+    return step != nullptr && MatchesInput(*step, 0, line.first, line.constant) &&
+           MatchesInput(*step, 1, line.second, line.constant);
   }
 
  private:
-  bool MatchesSecond(const Step& step, const RoundingLine& line) {
-    if (line.second == RoundingLine::kNothing) return true;
-    const ValueId second = step.inputs[1];
-    if (line.second == RoundingLine::kConstant)
-      return rewriter_.shape(second).rank() == 0 && rewriter_.Scalar(second) == line.constant;
-    if (line.second != RoundingLine::kRowAxes) return Matches(second, line.second);
-    const Dims axes = rewriter_.Integers(second).value_or(Dims());
+  bool MatchesInput(const Step& step, int input, int index, float constant) {
+    if (index == RoundingLine::kNothing) return true;
+    const ValueId value = step.inputs[input];
+    if (index == RoundingLine::kConstant)
+      return rewriter_.shape(value).rank() == 0 && rewriter_.Scalar(value) == constant;
+    if (index != RoundingLine::kRowAxes) return Matches(value, index);
+    const Dims axes = rewriter_.Integers(value).value_or(Dims());
     if (axes_ == 0) axes_ = std::ssize(axes);
     Dims last(axes_);
     std::iota(last.begin(), last.end(), -axes_);
