@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "compute/gemm/dot_products.h"
 #include "compute/gemm/gemm_kernel.h"
+#include "compute/gemm/sparse.h"
 
 namespace ab::compute {
 namespace {
@@ -76,6 +77,7 @@ void MultiplyPanels(Strip& strip, const RightOperand& b, int64_t first_row, Rang
   const auto packed_at = [&](int64_t row, int64_t column) {
     return b.At(column * matrix.rows + row * stride_at(column));
   };
+  if (b.is_finite) columns = MultiplySparse(strip, b, first_row, columns, out);
   if (b.packed && strip.a.count <= 2 && strip.a.segments == 1 &&
       (b.storage != Storage::kNibbles || (first_row | depth) % kNibbleRows == 0)) {
     columns = MultiplyWide(strip, b, first_row, columns, out);
@@ -191,7 +193,9 @@ void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,
   const int64_t most_rows = b.packed ? kMostRows : kMostRowsWhenPacking;
   if (threads == 1 && rows <= most_rows) return block({0, rows}, {0, columns});
 
-  const int64_t width = ActiveGemmKernels().panel_width;
+  // Zeros are skipped in several panels at once, so those stay together if the threads lose nothing.
+  const int64_t together = kSparseVectors * ActiveGemmKernels().lanes;
+  const int64_t width = b.is_finite && columns % (together * threads) == 0 ? together : ActiveGemmKernels().panel_width;
   const int64_t panels = CeilDiv(columns, width);
   const int64_t most_row_parts = std::max<int64_t>(1, rows / kFewestRows);
   const bool by_rows =

@@ -30,6 +30,7 @@ struct RightOperand {
   Matrix<float> matrix;  // If it is packed, the strides mean nothing.
   bool packed;
   Storage storage;  // What the elements really are.
+  bool is_finite = false;  // Only then is a product with zero sure to be nothing.
 };
 
 // Whether something serves many runs or only one.
@@ -50,7 +51,7 @@ class PackedMatrices {
 
   explicit PackedMatrices(PackedBlock block);
   PackedBlock block() const {
-    return {memory_, bytes_, {rows_, columns_, static_cast<int64_t>(storage_)}};
+    return {memory_, bytes_, {rows_, columns_, static_cast<int64_t>(storage_), is_finite_ ? 1 : 0}};
   }
 
   // Sets the rows of a matrix of floats from `row` on. On this thread.
@@ -60,7 +61,9 @@ class PackedMatrices {
   void Unpack(int64_t index, const Matrix<float>& source) const;
 
   RightOperand operator[](int64_t index) const {
-    return {{static_cast<const float*>(PanelAt(index, 0)), rows_, columns_}, true, storage_};
+    RightOperand operand({static_cast<const float*>(PanelAt(index, 0)), rows_, columns_}, true, storage_);
+    operand.is_finite = is_finite_;
+    return operand;
   }
 
  private:
@@ -74,6 +77,7 @@ class PackedMatrices {
   int64_t rows_;
   int64_t columns_;
   Storage storage_;
+  bool is_finite_ = false;
   int64_t matrix_size_;
   size_t bytes_;
   std::shared_ptr<void> memory_;

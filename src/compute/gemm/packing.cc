@@ -1,10 +1,12 @@
 // PackedMatrices of compute/gemm/gemm.h, and its layout.
 #include <algorithm>
+#include <atomic>
 
 #include "base/error.h"
 #include "base/huge_pages.h"
 #include "base/threads.h"
 #include "compute/gemm/gemm_kernel.h"
+#include "compute/gemm/sparse.h"
 
 namespace ab::compute {
 namespace {
@@ -43,6 +45,7 @@ PackedMatrices::PackedMatrices(PackedBlock block)
     : rows_(block.sizes[0]),
       columns_(block.sizes[1]),
       storage_(static_cast<Storage>(block.sizes[2])),
+      is_finite_(block.sizes[3] != 0),
       matrix_size_(PackedSize(rows_, columns_)),
       bytes_(block.bytes),
       memory_(std::move(block.memory)) {}
@@ -58,16 +61,19 @@ PackedMatrices::PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)
   const int64_t down = CeilDiv(rows_, height);
   const int64_t across = CeilDiv(columns_, kWidth);
   const double cycles = static_cast<double>(height * std::min(kWidth, columns_));
+  std::atomic<bool> is_finite = true;
   ParallelFor(count * across * down, cycles, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const int64_t row = i % down * height;
       const int64_t column = i / down % across * kWidth;
       const int64_t index = i / down / across;
-      SetPiece(index, row, column,
-               source(index).Block(row, column, std::min(height, rows_ - row),
-                                   std::min(kWidth, columns_ - column)));
+      const Matrix<float> piece = source(index).Block(row, column, std::min(height, rows_ - row),
+                                   std::min(kWidth, columns_ - column));
+      SetPiece(index, row, column, piece);
+      if (is_finite && !IsFinite(piece)) is_finite = false;
     }
   });
+  is_finite_ = is_finite;
 }
 
 void PackedMatrices::SetRows(int64_t index, int64_t row, const Matrix<float>& values) {
