@@ -51,6 +51,9 @@ bool Continues(const Rewriter& rewriter, const Chain& chain, const Step& step) {
     return IsDepthwiseStage(chain.back()) && IsPointwise(rewriter, step);
   if (IsDepthwiseStage(&step)) return true;
   if (chain.back()->Is("_Join") && IsPointwise(rewriter, step)) return true;
+  // The image between two chains goes through memory, and is smaller before an upsampling.
+  const Step* reader = rewriter.OnlyReader(step.outputs[0]);
+  if (reader != nullptr && reader->Is("DepthToSpace") && IsPointwise(rewriter, step)) return false;
 
   constexpr int64_t kLargeImage = 128 << 10;
   constexpr int64_t kMostWindows = 2;

@@ -45,6 +45,9 @@ void FuseLayerNorms(Rewriter& rewriter);
 // softmax(Q K') V with its scale, mask and transposes, to _Attention.
 void FuseAttention(Rewriter& rewriter);
 
+// A transpose of a product's right factor, to the product's own attribute for that.
+void FuseTransposedFactors(Rewriter& rewriter);
+
 // Padding with zeros between a ReLU and a MaxPool, to the pool's own padding.
 void FusePoolPadding(Rewriter& rewriter);
 

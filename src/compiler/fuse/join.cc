@@ -4,6 +4,7 @@
 
 #include "compiler/fuse/affine.h"
 #include "compiler/fuse/fusions.h"
+#include "ops/math/fused_elementwise.h"
 
 namespace ab::fuse {
 namespace {
@@ -96,6 +97,17 @@ std::optional<Join> AsJoin(const Rewriter& rewriter, const Step& last) {
   return join;
 }
 
+// The scale and offset that bring a picture's colours into the model's range, if nothing else is
+// done to them that would take those for free.
+std::optional<Join> AsNormalization(const Rewriter& rewriter, ValueId image) {
+  const Affine affine = PeelAffine(rewriter, image);
+  const Step* before = rewriter.Producer(image);
+  if (!(affine.Scales() || affine.Offsets()) ||
+      (before != nullptr && FindElementwiseFunction(OpNameOf(*before)) != nullptr))
+    return {};
+  return Join{{image}, affine, kNoValue, {}};
+}
+
 void EmitJoin(Rewriter& rewriter, const Step& last, Join join) {
   // The part that is made last is the one that can come down a chain.
   const auto latest = std::ranges::max_element(
@@ -127,9 +139,13 @@ void FuseJoins(Rewriter& rewriter) {
     const ValueId image = reader->inputs[0];
     const Step* last = rewriter.Producer(image);
     if (last == nullptr || rewriter.OnlyReader(image) != reader ||
-        rewriter.fact(image).dtype != DType::kFloat || rewriter.shape(image).num_elements() <= 0 ||
-        rewriter.shape(image)[3] < kFewestJoinedChannels)
+        rewriter.fact(image).dtype != DType::kFloat || rewriter.shape(image).num_elements() <= 0)
       continue;
+    if (rewriter.shape(image)[3] < kFewestJoinedChannels) {
+      if (std::optional<Join> join = AsNormalization(rewriter, image))
+        EmitJoin(rewriter, *last, *std::move(join));
+      continue;
+    }
     std::optional<Join> join = AsJoin(rewriter, *last);
     const auto is_wide = [&](ValueId part) {
       return rewriter.shape(part)[3] >= kFewestJoinedChannels;

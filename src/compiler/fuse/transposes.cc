@@ -3,6 +3,7 @@
 // is put off until it meets its inverse.
 #include "compiler/fuse/transposes.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "compiler/fuse/fusions.h"
@@ -103,6 +104,25 @@ ValueId Transposed(Rewriter& rewriter, ValueId value, const Permutation& order,
 void CancelTransposes(Rewriter& rewriter) {
   Sinker sinker(rewriter);
   for (const Step* step : rewriter.steps()) sinker.Visit(*step);
+}
+
+void FuseTransposedFactors(Rewriter& rewriter) {
+  for (const Step* step : rewriter.steps()) {
+    if (!step->is_static || !(step->Is("MatMul") || step->Is("BatchMatMulV2")) ||
+        rewriter.fact(step->inputs[1]).dtype != DType::kFloat ||
+        rewriter.OnlyReader(step->inputs[1]) != step)
+      continue;
+    const Step* before = rewriter.Producer(step->inputs[1]);
+    Permutation order = TransposeOf(rewriter, before);
+    if (order.size() < 2) continue;
+    std::swap(order.back(), order[order.size() - 2]);
+    if (!std::ranges::is_sorted(order)) continue;
+    Attrs attrs = step->instance->attrs;
+    const std::string_view flag = step->Is("MatMul") ? "transpose_b" : "adj_y";
+    attrs.Set(flag, !attrs.GetBool(flag));
+    rewriter.Replace(*step, rewriter.Emit(OpNameOf(*step), {step->inputs[0], before->inputs[0]},
+                                          std::move(attrs), step->instance->name));
+  }
 }
 
 }  // namespace ab::fuse

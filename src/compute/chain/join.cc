@@ -45,6 +45,35 @@ void JoinPixels(const float* from, int64_t pixels, int64_t channels, const Desti
   }
 }
 
+// For fewer channels than a vector has lanes, such as colours, with nothing beside them.
+void ScaleThinPixels(const float* from, int64_t pixels, int64_t channels, const Destination& out) {
+  const hn::ScalableTag<float> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  const Bounds bounds(out.epilogue.activation);
+  // From any channel on, there is a vector of each.
+  float scales[2 * kLanes];
+  float biases[2 * kLanes];
+  for (int64_t i = 0, c = 0; i < kLanes + channels; ++i, c = c + 1 == channels ? 0 : c + 1) {
+    scales[i] = out.epilogue.scale == nullptr ? 1 : out.epilogue.scale[c];
+    biases[i] = out.epilogue.bias == nullptr ? 0 : out.epilogue.bias[c];
+  }
+  const int64_t size = pixels * channels;
+  float* const to = out.data;
+  for (int64_t first = 0; first < channels * kLanes; first += kLanes) {
+    const auto scale = hn::LoadU(d, scales + first % channels);
+    const auto bias = hn::LoadU(d, biases + first % channels);
+    const auto scaled = [&](auto x) HWY_ATTR {
+      return Clamp(d, hn::MulAdd(x, scale, bias), bounds.low, bounds.high);
+    };
+    int64_t i = first;
+    for (; i + kLanes <= size; i += channels * kLanes) {
+      __builtin_prefetch(from + i + size, 0, 2);
+      hn::StoreU(scaled(hn::LoadU(d, from + i)), d, to + i);
+    }
+    if (i < size) StoreFirst(scaled(LoadFirst(d, from + i, size - i)), d, to + i, size - i);
+  }
+}
+
 void JoinParts(std::span<const JoinedPart> parts, int64_t line, int64_t width, int64_t place,
                const float* placed, const Destination& out) {
   using D = hn::ScalableTag<float>;
@@ -52,6 +81,7 @@ void JoinParts(std::span<const JoinedPart> parts, int64_t line, int64_t width, i
   for (int64_t i = 0; i < std::ssize(parts); column += parts[i++].channels) {
     const int64_t channels = parts[i].channels;
     const auto join = channels >= hn::Lanes(D()) ? &JoinPixels<D>
+                      : parts.size() == 1        ? &ScaleThinPixels
                       : channels >= 4            ? &JoinPixels<hn::CappedTag<float, 4>>
                                                  : &JoinPixels<hn::CappedTag<float, 1>>;
     join(i == place ? placed : parts[i].data + line * width * channels, width, channels,

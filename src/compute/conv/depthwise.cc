@@ -3,6 +3,7 @@
 #include "compute/conv/depthwise.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "base/error.h"
@@ -36,26 +37,40 @@ struct Line {
   Destination out;
 };
 
+// Two lines of the output, of which the second's window is a line lower. They share their loads.
+struct LinePair {
+  WindowAxis axis;
+  int64_t channels;
+  std::optional<Source> of_first;
+  std::span<const Source> of_both;  // With the first line's taps.
+  std::optional<Source> of_second;
+  Destination out;
+};
+
 uint32_t BitsBelow(int64_t bit) { return (1U << std::clamp<int64_t>(bit, 0, 31)) - 1; }
 
 // Adds one source to the sums of the run whose first tap is at `first`, for a known geometry. Bit i
-// of `inside` says that pixel first + i is no padding.
-template <int kTaps, int kStride, class D>
+// of `inside` says that pixel first + i is no padding. Each further line of sums takes the line of
+// taps before.
+template <int kTaps, int kStride, int kLines = 1, class D>
 HWY_INLINE void AddSliding(D d, Source source, int64_t first, uint32_t inside, int64_t channels,
-                           hn::Vec<D> (&sums)[kRun]) {
-  hn::Vec<D> taps[kTaps];
-  HWY_UNROLL(8)
-  for (int t = 0; t < kTaps; ++t) taps[t] = hn::LoadU(d, source.taps + t * channels);
+                           hn::Vec<D>* sums) {
+  hn::Vec<D> taps[kLines * kTaps];
+  const float* tap = source.taps - (kLines - 1) * kTaps * channels;
+  HWY_UNROLL(16)
+  for (int t = 0; t < kLines * kTaps; ++t, tap = Opaque(tap + channels))
+    taps[t] = hn::LoadU(d, tap);
   int64_t offset = first * channels;
   HWY_UNROLL(32)
   for (int i = 0; i < (kRun - 1) * kStride + kTaps; ++i, offset = Opaque(offset + channels)) {
     if ((inside & 1U << i) == 0) [[unlikely]]
       continue;
     const hn::Vec<D> pixel = InRegister(hn::LoadU(d, source.pixels + offset));
-    HWY_UNROLL(8)
-    for (int x = 0; x < kRun; ++x) {
-      const int t = i - x * kStride;
-      if (t >= 0 && t < kTaps) sums[x] = hn::MulAdd(pixel, taps[t], sums[x]);
+    HWY_UNROLL(16)
+    for (int x = 0; x < kLines * kRun; ++x) {
+      const int t = i - x % kRun * kStride;
+      if (t >= 0 && t < kTaps)
+        sums[x] = hn::MulAdd(pixel, taps[(kLines - 1 - x / kRun) * kTaps + t], sums[x]);
     }
   }
 }
@@ -107,6 +122,59 @@ void ConvolveLine(const Line& line) {
   }
 }
 
+template <int kTaps>
+HWY_FLATTEN void ConvolvePair(const LinePair& pair) {
+  using D = hn::ScalableTag<float>;
+  const D d;
+  const WindowAxis axis = pair.axis;
+  const int64_t channels = pair.channels;
+  const int64_t lanes = hn::Lanes(d);
+  const Bounds bounds(pair.out.epilogue.activation);
+  for (int64_t x = 0; x < axis.output; x += kRun) {
+    const int64_t count = std::min<int64_t>(kRun, axis.output - x);
+    const int64_t first = axis.InputAt(x, 0);
+    const uint32_t inside = BitsBelow(axis.input - first) & ~BitsBelow(-first);
+    const Destination out = pair.out.At(x, 0);
+    for (int64_t next = 0; next < channels; next += lanes) {
+      const int64_t c = std::min(next, channels - lanes);
+      const auto at = [c](const Source& whole) {
+        return Source{Opaque(whole.pixels + c), Opaque(whole.taps + c)};
+      };
+      hn::Vec<D> sums[2 * kRun];
+      HWY_UNROLL(16)
+      for (auto& sum : sums) sum = hn::Zero(d);
+      if (pair.of_first)
+        AddSliding<kTaps, 1>(d, at(*pair.of_first), first, Opaque(inside), channels, sums);
+      for (const Source& source : pair.of_both)
+        AddSliding<kTaps, 1, 2>(d, at(source), first, Opaque(inside), channels, sums);
+      if (pair.of_second)
+        AddSliding<kTaps, 1>(d, at(*pair.of_second), first, Opaque(inside), channels, sums + kRun);
+      const ColumnEpilogue<D> epilogue(out, bounds, c);
+      epilogue.Store<kRun>(sums, 0, count);
+      epilogue.Store<kRun>(sums + kRun, axis.output, count);
+    }
+    if (!bounds.suffice)
+      ActivateRows(out.epilogue.activation, out.data, 2, count * channels, axis.output * channels);
+  }
+}
+
+// Null unless there is one. It takes 32 registers.
+auto ChoosePairKernel(const Window& window, int64_t channels) -> void (*)(const LinePair&) {
+  constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<float>());
+  if constexpr (kLanes == 16 || HWY_ARCH_ARM_A64) {
+    const auto is_dense = [](const WindowAxis& axis) {
+      return axis.stride == 1 && axis.dilation == 1;
+    };
+    if (channels < kLanes || window.depth.taps > 1 || !is_dense(window.height) ||
+        !is_dense(window.width))
+      return nullptr;
+    if (window.width.taps == 3) return &ConvolvePair<3>;
+    if (window.width.taps == 5) return &ConvolvePair<5>;
+    if (window.width.taps == 7) return &ConvolvePair<7>;
+  }
+  return nullptr;
+}
+
 auto ChooseLineKernel(const WindowAxis& axis, int64_t channels) {
   using D = hn::ScalableTag<float>;
   if (channels < hn::Lanes(D())) {
@@ -130,14 +198,32 @@ void DepthwiseLines(const Window& window, const LineRing& input, const float* fi
   const WindowAxis& axis = window.width;
   const int64_t channels = out.stride;
   const auto kernel = ChooseLineKernel(axis, channels);
-  const Scratch<Source> sources(window.depth.taps * window.height.taps);
-  for (int64_t line = lines.begin; line < lines.end; ++line) {
+  const auto pair_kernel = ChoosePairKernel(window, channels);
+  const int64_t most = window.depth.taps * window.height.taps;
+  const Scratch<Source> sources(2 * most);
+  const auto find_sources = [&](int64_t line, Source* found) {
     size_t count = 0;
     window.ForEachInputLine(line, [&](int64_t input_line, int64_t line_of_taps) {
-      sources[count++] = {input[input_line], filter + line_of_taps * axis.taps * channels};
+      found[count++] = {input[input_line], filter + line_of_taps * axis.taps * channels};
     });
-    kernel({axis, channels, sources.span().first(count),
-            out.At((line - lines.begin) * axis.output, 0)});
+    return std::span(found, count);
+  };
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    const std::span<Source> own = find_sources(line, sources.data());
+    const Destination to = out.At((line - lines.begin) * axis.output, 0);
+    if (pair_kernel == nullptr || own.size() < 2 || line + 1 == lines.end ||
+        (line + 1) % window.height.output == 0) {
+      kernel({axis, channels, own, to});
+      continue;
+    }
+    const std::span<Source> below = find_sources(++line, sources.data() + most);
+    LinePair pair{axis, channels, {}, own, {}, to};
+    if (own.front().pixels != below.front().pixels) {
+      pair.of_first = own.front();
+      pair.of_both = own.subspan(1);
+    }
+    if (own.back().pixels != below.back().pixels) pair.of_second = below.back();
+    pair_kernel(pair);
   }
 }
 

@@ -193,9 +193,12 @@ void ForEachBlock(int64_t rows, const RightOperand& b, int64_t products,
   const int64_t most_rows = b.packed ? kMostRows : kMostRowsWhenPacking;
   if (threads == 1 && rows <= most_rows) return block({0, rows}, {0, columns});
 
-  // Zeros are skipped in several panels at once, so those stay together if the threads lose nothing.
+  // Zeros are skipped in several panels at once, so those stay together if the threads lose
+  // nothing.
   const int64_t together = kSparseVectors * ActiveGemmKernels().lanes;
-  const int64_t width = b.is_finite && columns % (together * threads) == 0 ? together : ActiveGemmKernels().panel_width;
+  const int64_t width = b.is_finite && columns % (together * threads) == 0
+                            ? together
+                            : ActiveGemmKernels().panel_width;
   const int64_t panels = CeilDiv(columns, width);
   const int64_t most_row_parts = std::max<int64_t>(1, rows / kFewestRows);
   const bool by_rows =
@@ -238,11 +241,7 @@ void MultiplyBlock(const LeftRows& a, const RightOperand& b, Range columns,
   for (int64_t first = columns.begin; first < columns.end; first += kActivatedColumns) {
     const Range some{first, std::min(columns.end, first + kActivatedColumns)};
     multiply(some, plain);
-    const int64_t joined = some.size() == out.stride ? a.count : 1;
-    for (int64_t row = 0; row < a.count; row += joined) {
-      float* run = out.data + row * out.stride + first;
-      Activate(activation, run, run, joined * some.size());
-    }
+    ActivateRows(activation, out.data + first, a.count, some.size(), out.stride);
   }
 }
 

@@ -29,7 +29,7 @@ struct RightOperand {
 
   Matrix<float> matrix;  // If it is packed, the strides mean nothing.
   bool packed;
-  Storage storage;  // What the elements really are.
+  Storage storage;         // What the elements really are.
   bool is_finite = false;  // Only then is a product with zero sure to be nothing.
 };
 
@@ -61,7 +61,8 @@ class PackedMatrices {
   void Unpack(int64_t index, const Matrix<float>& source) const;
 
   RightOperand operator[](int64_t index) const {
-    RightOperand operand({static_cast<const float*>(PanelAt(index, 0)), rows_, columns_}, true, storage_);
+    RightOperand operand({static_cast<const float*>(PanelAt(index, 0)), rows_, columns_}, true,
+                         storage_);
     operand.is_finite = is_finite_;
     return operand;
   }

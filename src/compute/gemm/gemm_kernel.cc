@@ -154,8 +154,12 @@ void Pack(const Matrix<float>& source, float* to, int64_t stride) {
   const bool by_rows = from.column_stride == 1;
   const bool by_columns = !by_rows && from.row_stride == 1;
   if (by_columns) {
+    const bool is_padded = stride >= kLanes && stride - from.columns < kLanes;
+    for (int64_t r = 1; r <= from.rows && is_padded && stride > from.columns; ++r)
+      hn::StoreU(hn::Zero(d), d, to + r * stride - kLanes);
     Transpose32(reinterpret_cast<const std::byte*>(from.data), from.column_stride * sizeof(float),
                 reinterpret_cast<std::byte*>(to), stride * sizeof(float), from.rows, from.columns);
+    if (is_padded) return;
   }
   for (int64_t r = 0; r < from.rows; ++r, to += stride) {
     int64_t c = by_columns ? from.columns : 0;

@@ -68,7 +68,7 @@ PackedMatrices::PackedMatrices(int64_t count, FunctionRef<Matrix<float>(int64_t)
       const int64_t column = i / down % across * kWidth;
       const int64_t index = i / down / across;
       const Matrix<float> piece = source(index).Block(row, column, std::min(height, rows_ - row),
-                                   std::min(kWidth, columns_ - column));
+                                                      std::min(kWidth, columns_ - column));
       SetPiece(index, row, column, piece);
       if (is_finite && !IsFinite(piece)) is_finite = false;
     }

@@ -79,8 +79,8 @@ struct RunOfWeights {
 
 // It may lie past the end.
 RunOfWeights RunAt(const RightOperand& b, int64_t row, int64_t column) {
-  return {b.At(column * b.matrix.rows + row * kPanelWidth), BytesIn(b.storage, b.matrix.rows * kPanelWidth),
-          BytesIn(b.storage, kRun * kPanelWidth)};
+  return {b.At(column * b.matrix.rows + row * kPanelWidth),
+          BytesIn(b.storage, b.matrix.rows * kPanelWidth), BytesIn(b.storage, kRun * kPanelWidth)};
 }
 
 RunOfWeights Widened(const RightOperand& b, Range rows, int64_t column, float* room) {
@@ -92,8 +92,8 @@ RunOfWeights Widened(const RightOperand& b, Range rows, int64_t column, float* r
 
 // The sums come from `sums`, and go back there, but in the first run and the last.
 template <bool kIsFirst, bool kIsLast>
-HWY_FLATTEN void MultiplyRun(const Strip& strip, const Nonzeros* rows, RunOfWeights weights, RunOfWeights next,
-                             float* sums) {
+HWY_FLATTEN void MultiplyRun(const Strip& strip, const Nonzeros* rows, RunOfWeights weights,
+                             RunOfWeights next, float* sums) {
   const Destination& out = strip.out;
   const Bounds bounds(out.epilogue.activation);
   const int64_t count = strip.a.count;
@@ -115,7 +115,8 @@ HWY_FLATTEN void MultiplyRun(const Strip& strip, const Nonzeros* rows, RunOfWeig
     const float* const a[] = {rows[row].values};
     for (uint64_t places = rows[row].places; places != 0; places &= places - 1) {
       const int64_t k = std::countr_zero(places);
-      tile.Add(a, k, Opaque(static_cast<const float*>(weights.data) + k * kPanelWidth), 0, weights.panel_stride);
+      tile.Add(a, k, Opaque(static_cast<const float*>(weights.data) + k * kPanelWidth), 0,
+               weights.panel_stride);
     }
     kIsLast ? tile.Finish(strip, bounds, row) : tile.Spill(sums);
   }
@@ -126,8 +127,8 @@ Range MultiplyNonzeros(Strip& strip, const RightOperand& b, int64_t first_row, R
   constexpr int64_t kFewestRows = 24;  // Fewer wait for their weights either way.
   constexpr bool kLoadsAsFastAsItMultiplies = HWY_ARCH_X86 && kLanes >= 8;
   const LeftRows& a = strip.a;
-  if (!kLoadsAsFastAsItMultiplies || columns.size() < kWidth || a.count < kFewestRows || a.length < kRun ||
-      !Bounds(out.epilogue.activation).suffice || !HasEnoughZeros(a))
+  if (!kLoadsAsFastAsItMultiplies || columns.size() < kWidth || a.count < kFewestRows ||
+      a.length < kRun || !Bounds(out.epilogue.activation).suffice || !HasEnoughZeros(a))
     return columns;
 
   const int64_t runs_each = CeilDiv(a.length, kRun);
@@ -149,12 +150,17 @@ Range MultiplyNonzeros(Strip& strip, const RightOperand& b, int64_t first_row, R
     strip.out = out.At(0, column);
     for (int64_t run = 0; run < runs; ++run) {
       const bool is_last = run + 1 == runs;
-      const auto multiply = run == 0 ? (is_last ? &MultiplyRun<true, true> : &MultiplyRun<true, false>)
-                                     : (is_last ? &MultiplyRun<false, true> : &MultiplyRun<false, false>);
-      const RunOfWeights weights = b.storage == Storage::kFloat ? RunAt(b, row_of(run), column) : Widened(b, {row_of(run), row_of(run + 1)}, column, widened.data());
-      const RunOfWeights next = !is_last                             ? RunAt(b, row_of(run + 1), column)
-                          : column + 2 * kWidth <= columns.end ? RunAt(b, first_row, column + kWidth)
-                                                               : RunAt(b, row_of(runs), columns.begin);
+      const auto multiply =
+          run == 0 ? (is_last ? &MultiplyRun<true, true> : &MultiplyRun<true, false>)
+                   : (is_last ? &MultiplyRun<false, true> : &MultiplyRun<false, false>);
+      const RunOfWeights weights =
+          b.storage == Storage::kFloat
+              ? RunAt(b, row_of(run), column)
+              : Widened(b, {row_of(run), row_of(run + 1)}, column, widened.data());
+      const RunOfWeights next = !is_last ? RunAt(b, row_of(run + 1), column)
+                                : column + 2 * kWidth <= columns.end
+                                    ? RunAt(b, first_row, column + kWidth)
+                                    : RunAt(b, row_of(runs), columns.begin);
       multiply(strip, &nonzeros[run * a.count], weights, next, sums.data());
     }
   }
@@ -166,7 +172,8 @@ bool RowsAreFinite(const Matrix<float>& matrix) {
   for (int64_t row = 0; row < matrix.rows; ++row) {
     for (int64_t c = 0; c < matrix.columns; c += kLanes) {
       const int64_t rest = matrix.columns - c;
-      const V x = rest >= kLanes ? hn::LoadU(d, &matrix(row, c)) : LoadFirst(d, &matrix(row, c), rest);
+      const V x =
+          rest >= kLanes ? hn::LoadU(d, &matrix(row, c)) : LoadFirst(d, &matrix(row, c), rest);
       all = hn::Or(all, x - x);
     }
   }

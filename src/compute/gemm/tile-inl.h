@@ -34,7 +34,7 @@ inline constexpr bool kHasMasks = kLanes == 16 && !HWY_MEM_OPS_MIGHT_FAULT;
 
 // Finishes a tile of any width with any activation. `sums` has rows of `width`, in whole vectors.
 HWY_NOINLINE inline void FinishInMemory(const Strip& strip, int64_t row, int rows, float* sums,
-                                 int width) {
+                                        int width) {
   const Destination out = strip.out.At(row, 0);
   const Epilogue& epilogue = out.epilogue;
   const Bounds bounds(epilogue.activation);

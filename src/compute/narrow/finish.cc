@@ -257,10 +257,8 @@ void FinishActivation(Range rows, Range columns, const NarrowOutput& out) {
   if (out.bytes != nullptr || activation.kind == kNone || activation.kind == kRelu ||
       activation.kind == kRelu6)
     return;
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    float* values = out.floats.At(row, columns.begin).data;
-    Activate(activation, values, values, columns.size());
-  }
+  ActivateRows(activation, out.floats.At(rows.begin, columns.begin).data, rows.size(),
+               columns.size(), out.floats.stride);
 }
 
 }  // namespace ab::compute

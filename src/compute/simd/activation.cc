@@ -60,30 +60,31 @@ class NormalTail {
   alignas(64) float terms_[kTerms][kPieces] = {};
 };
 
-void GeluByTable(const float* in, float* out, int64_t count) {
-  static const NormalTail tail;
-  const hn::Full512<float> d;
-  Transform(d, in, out, count, [&](auto x) HWY_ATTR {
-    const auto a = AtMost(hn::Abs(x), hn::Set(d, NormalTail::kEnd));
-    return hn::NegMulAdd(a, tail(a), AtLeast(x, hn::Zero(d)));
-  });
-}
-
 }  // namespace
 #endif
 
-void ActivateArray(Activation activation, const float* in, float* out, int64_t count) {
+HWY_FLATTEN void ActivateMatrix(const Activation& activation, const float* in, float* out,
+                                int64_t rows, int64_t columns, int64_t stride) {
   const hn::ScalableTag<float> d;
-  if (activation.kind == Activation::Kind::kRound) {
-    return Transform(d, in, out, count,
-                     [&](auto x) HWY_ATTR { return Rounded(d, x, activation.rounding); });
-  }
+  const auto apply = [&](const auto& function) HWY_ATTR {
+    for (int64_t row = 0; row < rows; ++row)
+      Transform(d, in + row * stride, out + row * stride, columns, function);
+  };
+  if (activation.kind == Activation::Kind::kRound)
+    return apply([d, rounding = activation.rounding](auto x)
+                     HWY_ATTR { return Rounded(d, x, rounding); });
 #if HWY_TARGET == HWY_AVX3
-  if (activation.kind == Activation::Kind::kGelu) return GeluByTable(in, out, count);
+  if (activation.kind == Activation::Kind::kGelu) {
+    static const NormalTail tail;
+    return apply([&](auto x) HWY_ATTR {
+      const auto a = AtMost(hn::Abs(x), hn::Set(d, NormalTail::kEnd));
+      return hn::NegMulAdd(a, tail(a), AtLeast(x, hn::Zero(d)));
+    });
+  }
 #endif
   const auto alpha = hn::Set(d, activation.alpha);
   WithKind(activation.kind, [&]<Activation::Kind kKind>() HWY_ATTR {
-    Transform(d, in, out, count, [&](auto x) HWY_ATTR { return ActivateAs<kKind>(d, x, alpha); });
+    apply([&](auto x) HWY_ATTR { return ActivateAs<kKind>(d, x, alpha); });
   });
 }
 
@@ -105,9 +106,15 @@ Activation ParseActivation(std::string_view name, float alpha) {
   return {static_cast<Activation::Kind>(found - kNames.begin()), alpha};
 }
 
-void Activate(Activation activation, const float* in, float* out, int64_t count) {
+void Activate(const Activation& activation, const float* in, float* out, int64_t count) {
   if (activation.kind == Activation::Kind::kNone && in == out) return;
-  AB_DISPATCH(ActivateArray)(activation, in, out, count);
+  AB_DISPATCH(ActivateMatrix)(activation, in, out, 1, count, 0);
+}
+
+void ActivateRows(const Activation& activation, float* values, int64_t rows, int64_t columns,
+                  int64_t stride) {
+  if (columns == stride) return Activate(activation, values, values, rows * columns);
+  AB_DISPATCH(ActivateMatrix)(activation, values, values, rows, columns, stride);
 }
 
 }  // namespace ab::compute

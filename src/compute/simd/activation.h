@@ -41,6 +41,9 @@ struct Activation {
 Activation ParseActivation(std::string_view name, float alpha);
 
 // On this thread. `out` may be `in`.
-void Activate(Activation activation, const float* in, float* out, int64_t count);
+void Activate(const Activation& activation, const float* in, float* out, int64_t count);
+// In place.
+void ActivateRows(const Activation& activation, float* values, int64_t rows, int64_t columns,
+                  int64_t stride);
 
 }  // namespace ab::compute

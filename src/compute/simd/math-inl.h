@@ -130,8 +130,8 @@ HWY_INLINE ExpParts<V> SplitExp(D d, V x) {
   return {hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(bits, biased))), hn::MulAdd(tail, r * r, r)};
 }
 
-// exp(x) + term, for x up to 89. Without kAdds, there is no term.
-template <bool kAdds, class D, class V>
+// exp(kSign * x) + term, for exponents up to 89. Without kAdds, there is no term.
+template <bool kAdds, int kSign = 1, class D, class V>
 HWY_INLINE V ExpPlus(D d, V x, [[maybe_unused]] V term) {
 #if HWY_TARGET == HWY_AVX3
   // A table of 32 powers fits two registers, and leaves a much shorter polynomial.
@@ -143,17 +143,19 @@ HWY_INLINE V ExpPlus(D d, V x, [[maybe_unused]] V term) {
         each = static_cast<float>(std::exchange(power, power * 1.0218971486541166));
       return powers;
     }();
-    x = AtLeast(x, hn::Set(d, -105.0F));
+    x = kSign > 0 ? AtLeast(x, hn::Set(d, -105.0F)) : AtMost(x, hn::Set(d, 105.0F));
     const V rounder = hn::Set(d, 0x1.8p18F);  // It leaves five bits for a fraction.
-    const V biased = hn::MulAdd(x, hn::Set(d, 1.44269504F), rounder);
+    const V biased = hn::MulAdd(x, hn::Set(d, kSign * 1.44269504F), rounder);
     const V n = biased - rounder;
-    const V r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+    const V r = hn::NegMulAdd(n, hn::Set(d, kSign * kLn2Low),
+                              hn::NegMulAdd(n, hn::Set(d, kSign * kLn2High), x));
     const V power{_mm512_scalef_ps(LookUp32(kPowers.data(), biased).raw, n.raw)};
-    const V rest = Polynomial(d, r, 1.0F, 1.0000147F, 0.5F);
+    const V rest = Polynomial(d, r, 1.0F, kSign * 1.0000147F, 0.5F);
     return kAdds ? hn::MulAdd(power, rest, term) : power * rest;
   }
 #endif
-  const auto [power, fraction] = SplitExp(d, AtLeast(x, hn::Set(d, -88.0F)));
+  const auto [power, fraction] =
+      SplitExp(d, AtLeast(kSign > 0 ? x : hn::Neg(x), hn::Set(d, -88.0F)));
   return kAdds ? hn::MulAdd(power, fraction + hn::Set(d, 1.0F), term)
                : hn::MulAdd(power, fraction, power);
 }
@@ -249,7 +251,7 @@ HWY_INLINE V Tanh(D d, V x) {
 // 1 + exp(-x), which may be infinite from 2e38 on.
 template <class D, class V>
 HWY_INLINE V SigmoidDenominator(D d, V x) {
-  return ExpPlus<true>(d, AtMost(hn::Neg(x), hn::Set(d, 89.0F)), hn::Set(d, 1.0F));
+  return ExpPlus<true, -1>(d, AtLeast(x, hn::Set(d, -89.0F)), hn::Set(d, 1.0F));
 }
 
 template <class D, class V>
