@@ -134,6 +134,17 @@ TEST_F(Fusion, CancelsTransposesAcrossElementwiseSteps) {
             "Transpose Transpose AddV2");
 }
 
+TEST_F(Fusion, LetsAProductTransposeItsRightFactor) {
+  const auto product = [&](const std::vector<int32_t>& order, bool adjoint) {
+    return Steps(Apply("BatchMatMulV2", {x_, Transpose(x_, order)}, {{"adj_y", adjoint}}),
+                 {19, 19, 19});
+  };
+  EXPECT_EQ(product({0, 2, 1}, false), "BatchMatMulV2");
+  EXPECT_EQ(product({0, 2, 1}, true), "BatchMatMulV2");
+  EXPECT_EQ(product({2, 0, 1}, false), "Transpose BatchMatMulV2");
+  EXPECT_EQ(Steps(Apply("MatMul", {x_, Transpose(x_, {1, 0})}), {26, 5}), "MatMul");
+}
+
 TEST_F(Fusion, FindsLayerNormsOverTheLastAxisOnly) {
   const auto norm = [&](int32_t axis) {
     const Term mean = Apply("Mean", {x_, axis}, kKeepDims);
@@ -225,6 +236,26 @@ TEST_F(Attention, TakesInMasksThatSelectWhatIsHiddenAsInDeberta) {
   const Term weights = Apply("SelectV2", {hidden, 0.F, Of("Softmax", masked + 1e-9F)});
   const std::string steps = Steps({Apply("BatchMatMulV2", {Reshape(weights, {6, 5, 5}), heads})});
   EXPECT_NE(steps.find("_Attention"), std::string::npos) << steps;
+}
+
+TEST_F(Attention, IsDoneOnlyForTheTokensThatAreWanted) {
+  const auto dense = [](Term x) { return Apply("MatMul", {Reshape(x, {10, 12}), R({12, 12})}); };
+  const Term queries = Transpose(Reshape(dense(x_), {2, 5, 3, 4}), {0, 2, 1, 3});
+  const Term scores =
+      Apply("BatchMatMulV2", {queries, heads_}, {{"adj_y", true}}) + R({2, 1, 5, 5});
+  const Term attended = Reshape(dense(Mix(Of("Softmax", scores))), {120}) + Reshape(x_, {120});
+  const Term y = Reshape(dense(Of("Tanh", attended)), {2, 5, 12}) * R({12});
+  const auto cut = [&](const std::vector<int32_t>& begin, const std::vector<int32_t>& size) {
+    return Apply("Slice", {y, Int32s(begin), Int32s(size)});
+  };
+  const std::string early = "Slice _Dense Slice _Attention _Dense _Dense";
+  EXPECT_EQ(Steps({cut({0, 0, 0}, {2, 1, 12})}), early);
+  EXPECT_EQ(Steps({cut({0, 3, 0}, {2, 2, 12})}), early);
+  EXPECT_EQ(Steps({cut({1, 0, 0}, {1, 5, 12})}), "_Dense _Attention _Dense _Dense");
+  const std::string late = "_Dense _Attention _Dense _Dense Slice";
+  EXPECT_EQ(Steps({cut({0, 0, 4}, {2, 5, 4})}), late);
+  EXPECT_EQ(Steps({cut({0, 1, 0}, {2, 1, 6})}), late);
+  EXPECT_EQ(Steps({cut({0, 0, 0}, {2, 1, 12}), y}), late);
 }
 
 TEST_F(Attention, IsLeftIfItsWeightsAreNeededOrItsMaskIsMild) {

@@ -126,6 +126,40 @@ TEST_F(Fusion, ScalesEachExamplesChannelsOnTheWayToAConvolution) {
     EXPECT_EQ(Steps(Convolve(gates * x_, R({1, 1, 24, 6})), image), "Mean Sigmoid _ConvChain");
 }
 
+TEST_F(Fusion, ScalesTheFilterForOneLargeExample) {
+  const Term gates = Of("Sigmoid", Apply("Mean", {x_, Int32s({1, 2})}, kKeepDims));
+  const Term y = Of("Relu", Convolve(gates * x_, R({1, 1, 24, 6}), "SAME", 2) + R({6}));
+  EXPECT_EQ(Steps(y, {1, 9, 8, 24}), "Mean Sigmoid Mul _Conv2D");
+  EXPECT_EQ(Steps(y, {1, 3, 2, 24}), "Mean Sigmoid _ConvChain");
+}
+
+TEST_F(Fusion, NormalisesColoursOnTheWayToAConvolution) {
+  const auto stem = [](Term x, int64_t colours) {
+    return Convolve((x - R({colours})) / Positive({colours}), R({3, 3, colours, 16}), "SAME", 2);
+  };
+  EXPECT_EQ(Steps(stem(x_, 3), {2, 211, 209, 3}), "_ConvChain");
+  for (const int64_t colours : {1, 2, 3, 4, 7})
+    EXPECT_EQ(Steps(stem(x_, colours), {2, 5, 23, colours}), "_Join _Conv2D");
+  EXPECT_EQ(Steps(stem(Of("Tanh", x_), 3), {1, 5, 23, 3}), "_Elementwise _Conv2D");
+}
+
+TEST_F(Fusion, SkipsTheZerosOfAConvolutionsInput) {
+  const Term y = Convolve(Of("Relu", x_ - 0.5F), R({3, 3, 72, 130}), "SAME", 2);
+  EXPECT_EQ(Steps(y, {2, 9, 11, 72}), "_Elementwise _Conv2D");
+}
+
+TEST_F(Fusion, TakesAGlobalMeanBeforeAProduct) {
+  const Term product =
+      Reshape(Apply("MatMul", {Reshape(Of("Exp", x_), {-1, 6}), R({6, 6})}), {2, 3, 4, 6});
+  const Term y = product * R({6}) + R({6}) + x_;
+  const auto mean = [](Term of, const std::vector<int32_t>& axes) {
+    return Apply("Mean", {of, Int32s(axes)}, kKeepDims);
+  };
+  EXPECT_EQ(Steps(mean(y, {1, 2}), {2, 3, 4, 6}), "Exp Mean Mean _Dense");
+  EXPECT_EQ(Steps(mean(y, {1, 3}), {2, 3, 4, 6}), "Exp _Dense Mean");
+  EXPECT_EQ(Steps(mean(Of("Relu", y), {1, 2}), {2, 3, 4, 6}), "Exp _Dense Mean");
+}
+
 TEST_F(Fusion, AveragesBeforeAPointwiseConvolution) {
   const Term y = Convolve(x_, R({1, 1, 6, 4})) + R({4});
   EXPECT_EQ(Steps(Pooled("AvgPool", y, 3), {2, 7, 6, 6}), "AvgPool _Conv2D");

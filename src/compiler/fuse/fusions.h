@@ -59,13 +59,17 @@ void MoveTrainedScales(Rewriter& rewriter);
 // precision, and a _Dense is told if only the place of each row's largest element is wanted.
 void FuseEpilogues(Rewriter& rewriter);
 
+// A slice of some tokens, to before the products, norms and attention that only it needs.
+void PickTokensEarly(Rewriter& rewriter);
+
 // The strides of pointwise convolutions, to the layers before them.
 void RaiseStrides(Rewriter& rewriter);
 
 // The steps between a quantized model's roundings, to steps that read and write bytes.
 void FuseBytes(Rewriter& rewriter);
 
-// An average pool after a pointwise convolution, to one before it.
+// An average pool after a pointwise convolution, or a global mean after a product, to one before
+// it.
 void AverageEarly(Rewriter& rewriter);
 
 // The concatenation, scale, bias and activation before a convolution or a pool, to _Join.

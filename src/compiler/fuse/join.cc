@@ -128,6 +128,25 @@ void EmitJoin(Rewriter& rewriter, const Step& last, Join join) {
                    rewriter.Emit("_Join", inputs, std::move(join.attrs), last.instance->name));
 }
 
+// One example's excitation can scale the filter instead, where that is far smaller than the image.
+bool ExciteFilter(Rewriter& rewriter, const Step& reader, const Join& join) {
+  const Shape image = rewriter.shape(reader.inputs[0]);
+  if (join.scales == kNoValue || image[0] != 1 || !reader.Is("_Conv2D") ||
+      reader.instance->attrs.GetInt("precision") != 0)
+    return false;
+  const Shape filter = rewriter.shape(reader.inputs[1]);
+  if (filter.num_elements(0, 3) != image[3] || filter[2] != image[3] ||
+      3 * filter.num_elements() > image.num_elements())
+    return false;
+  Values inputs = reader.inputs;
+  inputs[0] = join.parts[0];
+  inputs[1] = rewriter.Emit("Mul", {inputs[1], rewriter.Reshape(join.scales, {image[3], 1})}, {},
+                            reader.instance->name);
+  rewriter.Replace(reader,
+                   rewriter.Emit("_Conv2D", inputs, reader.instance->attrs, reader.instance->name));
+  return true;
+}
+
 }  // namespace
 
 void FuseJoins(Rewriter& rewriter) {
@@ -150,7 +169,8 @@ void FuseJoins(Rewriter& rewriter) {
     const auto is_wide = [&](ValueId part) {
       return rewriter.shape(part)[3] >= kFewestJoinedChannels;
     };
-    if (join && std::ranges::all_of(join->parts, is_wide))
+    if (join && !ExciteFilter(rewriter, *reader, *join) &&
+        std::ranges::all_of(join->parts, is_wide))
       EmitJoin(rewriter, *last, *std::move(join));
   }
 }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "compiler/fuse/fusions.h"
 
 namespace ab::fuse {
@@ -38,6 +40,7 @@ void AverageFirst(Rewriter& rewriter, const Step& pool) {
       attrs.GetInts("strides") != std::vector<int64_t>(4, 1) ||
       rewriter.shape(layer->inputs[0]).Slice(0, 3) != pixels ||
       attrs.GetString("activation") != "none" || attrs.GetInt("Nresidual") != 0 ||
+      attrs.GetInt("precision") == static_cast<int64_t>(Precision::kStoredInt8) ||
       rewriter.shape(pool.outputs[0]).num_elements(0, 3) >= pixels.num_elements())
     return;
   Values inputs = layer->inputs;
@@ -45,11 +48,40 @@ void AverageFirst(Rewriter& rewriter, const Step& pool) {
   rewriter.Replace(pool, rewriter.Emit("_Conv2D", inputs, attrs, layer->instance->name));
 }
 
+// The same for the mean over all of an example's pixels or tokens, after a product.
+void TakeMeanFirst(Rewriter& rewriter, const Step& mean) {
+  const Shape shape = rewriter.shape(mean.inputs[0]);
+  if (!mean.is_static || shape.rank() < 3 || shape.num_elements() <= 0) return;
+  Dims between(shape.rank() - 2);
+  std::iota(between.begin(), between.end(), 1);
+  if (rewriter.Integers(mean.inputs[1]) != between) return;
+  const Step* layer = &mean;
+  do {
+    const ValueId input = layer->inputs[0];
+    layer = rewriter.ReaderCount(input) == 1 ? rewriter.Producer(input) : nullptr;
+  } while (layer != nullptr && rewriter.IsReshape(*layer));
+  if (layer == nullptr || !layer->Is("_Dense") || !layer->is_static) return;
+  const Attrs& attrs = layer->instance->attrs;
+  if (attrs.GetString("activation") != "none" || attrs.GetInt("precision") != 0 ||
+      rewriter.shape(layer->outputs[0]).back() != shape.back())
+    return;
+  const auto mean_of = [&](ValueId value, int64_t channels) {
+    const ValueId whole =
+        rewriter.Reshape(value, Concat(shape.Slice(0, shape.rank() - 1), {channels}));
+    return rewriter.Emit("Mean", {whole, mean.inputs[1]}, {}, mean.instance->name);
+  };
+  Values inputs = layer->inputs;
+  inputs[0] = mean_of(inputs[0], rewriter.shape(inputs[0]).back());
+  if (attrs.GetInt("Nresidual") == 1) inputs.back() = mean_of(inputs.back(), shape.back());
+  rewriter.Replace(mean, rewriter.Emit("_Dense", inputs, attrs, layer->instance->name));
+}
+
 }  // namespace
 
 void AverageEarly(Rewriter& rewriter) {
   for (const Step* step : rewriter.steps()) {
     if (step->Is("AvgPool")) AverageFirst(rewriter, *step);
+    if (step->Is("Mean")) TakeMeanFirst(rewriter, *step);
   }
 }
 

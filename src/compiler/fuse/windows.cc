@@ -1,5 +1,7 @@
 // Slices of things that need not have been made whole. A decoder cuts the cache that it has just
 // lengthened into the old part and the new, and wants the scores of only its last token.
+#include "compiler/fuse/windows.h"
+
 #include <algorithm>
 
 #include "compiler/fuse/contraction.h"
@@ -8,33 +10,6 @@
 
 namespace ab::fuse {
 namespace {
-
-struct Window {
-  Dims begin;
-  Shape size;
-};
-
-// The box that the step cuts from its input, if it is a slice without gaps.
-std::optional<Window> WindowOf(const Rewriter& rewriter, const Step& step) {
-  if (!step.is_static || !(step.Is("Slice") || step.Is("StridedSlice")) ||
-      !rewriter.shape(step.outputs[0]).is_complete() ||
-      rewriter.shape(step.outputs[0]).num_elements() == 0)
-    return {};
-  const auto bound = [&](int i) { return &rewriter.fact(step.inputs[i]).value; };
-  for (int i = 1; i < std::ssize(step.inputs); ++i) {
-    if (!*bound(i)) return {};
-  }
-  if (step.Is("Slice")) return Window{bound(1)->ToIntegers(), rewriter.shape(step.outputs[0])};
-  const StridedSlice slice(rewriter.shape(step.inputs[0]),
-                           {bound(1), bound(2), bound(3), bound(1)->size()}, step.instance->attrs);
-  Window window;
-  for (const auto& range : slice.ranges()) {
-    if (range.step != 1) return {};
-    window.begin.push_back(range.begin);
-    window.size.push_back(range.count);
-  }
-  return window;
-}
 
 int AxisOfStack(const Step& step, int rank) {
   return CheckedAxis(step.instance->attrs.GetInt("axis"), rank);
@@ -97,17 +72,41 @@ void SliceBeforeProduct(Rewriter& rewriter, const Step& slice, const Step& step,
     rows.begin[product->left_axes.find(axis)] = window.begin[i];
     rows.size[product->left_axes.find(axis)] = window.size[i];
   }
-  const auto constant = [&](const Dims& values) {
-    return rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {std::ssize(values)}, values));
-  };
-  const ValueId left =
-      rewriter.Emit("Slice", {product->left, constant(rows.begin), constant(rows.size)}, {},
-                    slice.instance->name);
+  const ValueId left = EmitSlice(rewriter, product->left, rows, slice.instance->name);
   rewriter.Replace(slice, rewriter.Emit(OpNameOf(step), {left, product->right},
                                         step.instance->attrs, step.instance->name));
 }
 
 }  // namespace
+
+std::optional<Window> WindowOf(const Rewriter& rewriter, const Step& step) {
+  if (!step.is_static || !(step.Is("Slice") || step.Is("StridedSlice")) ||
+      !rewriter.shape(step.outputs[0]).is_complete() ||
+      rewriter.shape(step.outputs[0]).num_elements() == 0)
+    return {};
+  const auto bound = [&](int i) { return &rewriter.fact(step.inputs[i]).value; };
+  for (int i = 1; i < std::ssize(step.inputs); ++i) {
+    if (!*bound(i)) return {};
+  }
+  if (step.Is("Slice")) return Window{bound(1)->ToIntegers(), rewriter.shape(step.outputs[0])};
+  const StridedSlice slice(rewriter.shape(step.inputs[0]),
+                           {bound(1), bound(2), bound(3), bound(1)->size()}, step.instance->attrs);
+  Window window;
+  for (const auto& range : slice.ranges()) {
+    if (range.step != 1) return {};
+    window.begin.push_back(range.begin);
+    window.size.push_back(range.count);
+  }
+  return window;
+}
+
+ValueId EmitSlice(Rewriter& rewriter, ValueId value, const Window& window,
+                  const std::string& name) {
+  const auto constant = [&](const Dims& values) {
+    return rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {std::ssize(values)}, values));
+  };
+  return rewriter.Emit("Slice", {value, constant(window.begin), constant(window.size)}, {}, name);
+}
 
 void SliceEarly(Rewriter& rewriter) {
   for (const Step* slice : rewriter.steps()) {

@@ -27,7 +27,7 @@ void JoinPixels(const float* from, int64_t pixels, int64_t channels, const Desti
   const auto load_or = [&](const float* values, int64_t c, float otherwise) HWY_ATTR {
     return values == nullptr ? hn::Set(d, otherwise) : hn::LoadU(d, values + c);
   };
-  constexpr int64_t kRun = 16;
+  constexpr int64_t kRun = 64;
   for (int64_t first = 0; first < pixels; first += kRun) {
     const int64_t count = std::min(kRun, pixels - first);
     for (int64_t next = 0; next < channels; next += lanes) {

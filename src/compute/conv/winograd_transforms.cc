@@ -180,28 +180,36 @@ HWY_FLATTEN void InputPoints(const Tiling& tiling, Range tiles, const LineRing& 
       const int64_t y = place.y + i - height.padding;
       lines[i] = height.IsInside(y) ? input[place.image * height.input + y] : nullptr;
     }
+    const auto transform = [&](const auto& pixel_at) HWY_ATTR {
+      for (int64_t next = 0; next < channels; next += kLanes) {
+        const int64_t c = std::min(next, channels - kLanes);  // The last vector may overlap.
+        if (next % kLineFloats == 0) {
+          HWY_UNROLL(6)
+          for (int y = 0; y < kSpan; ++y) Prefetch<kTile, 0>(pixel_at(y, 2, c), channels);
+        }
+        float* out = to.data + (tile - tiles.begin) * to.tile_stride + c;
+        int64_t offset = 0;
+        TransformSquare<kSpan, kSpan>(
+            Transforms<kTile>::Input,
+            [&](int y, int x) HWY_ATTR { return hn::LoadU(d, pixel_at(y, x, c)); },
+            [&](int, const auto& points)
+                HWY_ATTR { StorePoints(points, out, to.point_stride, offset); });
+      }
+    };
+    const int64_t left = place.x - width.padding;
+    if (lines[0] && lines[kSpan - 1] && left >= 0 && left + kSpan <= width.input) {
+      transform([&](int y, int x, int64_t c) { return lines[y] + ((left + x) * channels + c); });
+      continue;
+    }
     const float* pixels[kSpan][kSpan];
     HWY_UNROLL(6)
     for (int j = 0; j < kSpan; ++j) {
-      const int64_t x = place.x + j - width.padding;
+      const int64_t x = left + j;
       HWY_UNROLL(6)
       for (int i = 0; i < kSpan; ++i)
         pixels[i][j] = lines[i] && width.IsInside(x) ? lines[i] + x * channels : zeros.data();
     }
-    for (int64_t next = 0; next < channels; next += kLanes) {
-      const int64_t c = std::min(next, channels - kLanes);  // The last vector may overlap.
-      if (next % kLineFloats == 0) {
-        HWY_UNROLL(6)
-        for (const auto& line : pixels) Prefetch<kTile, 0>(line[2] + c, channels);
-      }
-      float* out = to.data + (tile - tiles.begin) * to.tile_stride + c;
-      int64_t offset = 0;
-      TransformSquare<kSpan, kSpan>(
-          Transforms<kTile>::Input,
-          [&](int y, int x) HWY_ATTR { return hn::LoadU(d, pixels[y][x] + c); },
-          [&](int, const auto& points)
-              HWY_ATTR { StorePoints(points, out, to.point_stride, offset); });
-    }
+    transform([&](int y, int x, int64_t c) { return pixels[y][x] + c; });
   }
 }
 

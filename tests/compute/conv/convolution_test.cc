@@ -31,6 +31,7 @@ const std::vector<Window> kWindows = {
     Square(Axis(8, 5, 2)),
     Square(Axis(9, 5, 1, 2)),
     Square(Axis(2, 7, 3)),
+    Square(Axis(9, 7, 3)),
     Square(Axis(8, 2, 1, 3, 2)),
     {1, {}, Axis(3, 1), Axis(30, 4, 2)},
     {2, Axis(3, 2, 1), Axis(4, 3, 1, 2), Axis(4, 3, 0)},
@@ -144,6 +145,11 @@ TEST(Convolve, HandlesDepthwiseFilters) {
     ForEachWindow(CheckForward, channels, channels, channels);
   }
   ForEachWindow(CheckForward, 7, 21, 7);
+}
+
+TEST(Convolve, PairsDepthwiseLinesWhoseWindowsLeaveTheImage) {
+  CheckForward({{2, {}, Axis(4, 2, 3), Axis(8, 3)}, 37, 37, 37});
+  CheckForward({{1, {}, Axis(3, 4, 5), Axis(15, 5, 2)}, 37, 37, 37});
 }
 
 TEST(Convolve, CutsLargeImagesIntoBlocks) {

@@ -118,6 +118,51 @@ TEST(Gemm, GivesTheSameBitsOnOneThread) {
   EXPECT_TRUE(Equal(Product(View(a, 50, 700), View(b, 700, 300)), threaded));
 }
 
+Tensor Rectified(const Shape& shape) {
+  Tensor values = RandomTensor(shape, DType::kFloat, -2, 1);
+  for (float& x : values.values<float>()) x = std::max(x, 0.F);
+  return values;
+}
+
+TEST(Gemm, GivesTheSameBitsWhereItSkipsZeros) {
+  for (const Shape& shape : {Shape{64, 128}, Shape{100, 300}, Shape{1100, 256}}) {
+    const int64_t depth = shape[0];
+    const int64_t columns = shape[1];
+    const Tensor a = Rectified({50, depth});
+    const Tensor floats = RandomTensor({depth, columns});
+    const Tensor halves = RunOp("Cast", {RunOp("Cast", {floats}, {{"DstT", DType::kHalf}})},
+                                {{"DstT", DType::kFloat}});
+    for (const Tensor& b : {floats, halves}) {
+      const PackedMatrices packed(
+          PackedMatrices(1, [&](int64_t) { return View(b, depth, columns); }).block());
+      ASSERT_TRUE(packed[0].is_finite);
+      RightOperand dense = packed[0];
+      dense.is_finite = false;
+      for (const Activation::Kind kind : {kNone, kRelu6, kSwish}) {
+        const RandomEpilogue epilogue({50, columns}, kind);
+        EXPECT_TRUE(Equal(Product(View(a, 50, depth), packed[0], epilogue.get()),
+                          Product(View(a, 50, depth), dense, epilogue.get())));
+      }
+    }
+  }
+}
+
+TEST(Gemm, SkipsNoNanAndNoZeroThatMeetsAnInfinity) {
+  Tensor a = Tensor::Zeros(DType::kFloat, {30, 70});
+  a.data<float>()[69] = NAN;
+  for (const bool is_transposed : {false, true}) {
+    Tensor b = RandomTensor({70, 256});
+    const auto count_nans = [&] {
+      const PackedMatrices packed(1, [&](int64_t) { return View(b, 70, 256, is_transposed); });
+      const Tensor out = Product(View(a, 30, 70), packed[0]);
+      return std::ranges::count_if(out.values<float>(), [](float y) { return std::isnan(y); });
+    };
+    EXPECT_EQ(count_nans(), 256);
+    b.values<float>().back() = INFINITY;
+    EXPECT_EQ(count_nans(), 256 + 29);
+  }
+}
+
 Tensor Screened(const Tensor& row, const Matrix<float>& b, const float* bias = nullptr) {
   Tensor result(DType::kFloat, {1, b.columns});
   ScreenedWeights(b).Multiply(row.data<float>(), b, bias, result.data<float>());
