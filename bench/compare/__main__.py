@@ -21,6 +21,7 @@ from compare.setting import Setting
 from compare.startup import graph_size, sharing, startup
 from compare.text import tokenizers
 from compare.third_party import third_party
+from compare.trained import trained
 from compare.training import training
 from compare.transfer import transfer
 from compare.xla import generate, jax
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[Setting], str | None]] = {
         machine,
         latency,
         wide,
+        trained,
         third_party,
         jax,
         generate,

@@ -56,6 +56,13 @@ class Setting:
             subprocess.run([sys.executable, *words], check=True)
         return path
 
+    def pretrained(self) -> Path:
+        """Microsoft's ResNet-50."""
+        folder = self.cache / "models" / "resnet50_pretrained"
+        if not folder.exists():
+            subprocess.run([sys.executable, "-m", "compare.pretrained", folder], check=True)
+        return folder
+
     def encoder(self) -> Path:
         folder = self.cache / "models" / "encoder"
         if not folder.exists():

@@ -45,9 +45,7 @@ def call(*words: object, onednn: str = "0") -> str:
 
 
 def transfer(setting: Setting) -> str:
-    model = setting.cache / "models" / "resnet50_pretrained"
-    if not model.exists():
-        call(sys.executable, "-m", "compare.pretrained", model)
+    model = setting.pretrained()
     photos, tuned, x, y = (setting.scratch / name for name in ("photos", "tuned", "x.npy", "y.npy"))
     write_photos(photos)
     start = time.perf_counter()

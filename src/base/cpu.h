@@ -21,6 +21,9 @@ enum class IsaExtension : uint8_t { kAvxVnni, kAvx512Vnni, kAvx512BFloat16, kNeo
 // Whether this CPU has it. ANABRANCH_ISA names a set without any of them.
 bool HasExtension(IsaExtension extension);
 
+// The size of a core's first cache for data. 32 KB where the processor does not say.
+int64_t DataCacheBytes();
+
 // Tells the core that this thread is waiting in a loop.
 inline void CpuRelax() {
 #if defined(__x86_64__)

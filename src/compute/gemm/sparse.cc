@@ -22,7 +22,14 @@ namespace {
 using namespace gemm;  // NOLINT(google-build-using-namespace)
 
 constexpr int64_t kWidth = int64_t{kSparseVectors} * kLanes;
-constexpr int64_t kRun = 64;  // A bit for each.
+constexpr int64_t kLongestRun = 64;  // A bit for each.
+
+// A run's weights must leave a quarter of the cache to the rows and their sums.
+int64_t RunLength() {
+  static const int64_t length = std::clamp<int64_t>(
+      DataCacheBytes() * 3 / 4 / (kWidth * int64_t{sizeof(float)}) / 16 * 16, 16, kLongestRun);
+  return length;
+}
 
 // One run of one row.
 struct Nonzeros {
@@ -37,24 +44,22 @@ HWY_INLINE uint64_t NonzerosOf(const float* values, int64_t count) {
     return static_cast<uint64_t>(bits[0] | bits[1] << 8);
   };
   uint64_t zeros = 0;
-  if (count == kRun) {
-    HWY_UNROLL(8)
-    for (int i = 0; i < kRun; i += kLanes) zeros |= zeros_of(hn::LoadU(d, values + i)) << i;
-    return ~zeros;
-  }
-  for (int64_t i = 0; i < count; i += kLanes)
-    zeros |= zeros_of(LoadFirst(d, values + i, std::min<int64_t>(kLanes, count - i))) << i;
-  return ~zeros & ((uint64_t{1} << count) - 1);
+  int64_t i = 0;
+  HWY_UNROLL(4)
+  for (; i + kLanes <= count; i += kLanes) zeros |= zeros_of(hn::LoadU(d, values + i)) << i;
+  if (i < count) zeros |= zeros_of(LoadFirst(d, values + i, count - i)) << i;
+  return ~zeros & ~uint64_t{0} >> (kLongestRun - count);
 }
 
 // Calls visit(run, values, count) for each run of the row.
 template <class F>
 HWY_INLINE void ForEachRun(const LeftRows& a, int64_t row, const F& visit) {
+  const int64_t length = RunLength();
   for (int64_t segment = 0, run = 0; segment < a.segments; ++segment) {
     const float* values[1];
     FindSegment(a, row, segment, values);
-    for (int64_t k = 0; k < a.length; k += kRun)
-      visit(run++, values[0] + k, std::min(kRun, a.length - k));
+    for (int64_t k = 0; k < a.length; k += length)
+      visit(run++, values[0] + k, std::min(length, a.length - k));
   }
 }
 
@@ -80,13 +85,14 @@ struct RunOfWeights {
 // It may lie past the end.
 RunOfWeights RunAt(const RightOperand& b, int64_t row, int64_t column) {
   return {b.At(column * b.matrix.rows + row * kPanelWidth),
-          BytesIn(b.storage, b.matrix.rows * kPanelWidth), BytesIn(b.storage, kRun * kPanelWidth)};
+          BytesIn(b.storage, b.matrix.rows * kPanelWidth),
+          BytesIn(b.storage, RunLength() * kPanelWidth)};
 }
 
 RunOfWeights Widened(const RightOperand& b, Range rows, int64_t column, float* room) {
   for (int64_t c = 0; c < kWidth; c += kPanelWidth)
-    FromStorage(b.storage, RunAt(b, 0, column + c).data, rows, kPanelWidth, room + c * kRun);
-  constexpr int64_t kSize = kRun * kPanelWidth * sizeof(float);
+    FromStorage(b.storage, RunAt(b, 0, column + c).data, rows, kPanelWidth, room + c * kLongestRun);
+  constexpr int64_t kSize = kLongestRun * kPanelWidth * sizeof(float);
   return {room, kSize, kSize};
 }
 
@@ -128,10 +134,10 @@ Range MultiplyNonzeros(Strip& strip, const RightOperand& b, int64_t first_row, R
   constexpr bool kLoadsAsFastAsItMultiplies = HWY_ARCH_X86 && kLanes >= 8;
   const LeftRows& a = strip.a;
   if (!kLoadsAsFastAsItMultiplies || columns.size() < kWidth || a.count < kFewestRows ||
-      a.length < kRun || !Bounds(out.epilogue.activation).suffice || !HasEnoughZeros(a))
+      a.length < kLongestRun || !Bounds(out.epilogue.activation).suffice || !HasEnoughZeros(a))
     return columns;
 
-  const int64_t runs_each = CeilDiv(a.length, kRun);
+  const int64_t runs_each = CeilDiv(a.length, RunLength());
   const int64_t runs = a.segments * runs_each;
   const Scratch<Nonzeros> nonzeros(runs * a.count);
   for (int64_t row = 0; row < a.count; ++row) {
@@ -140,9 +146,9 @@ Range MultiplyNonzeros(Strip& strip, const RightOperand& b, int64_t first_row, R
     });
   }
   const Scratch<float> sums(a.count * kWidth);
-  const Scratch<float> widened(b.storage == Storage::kFloat ? 0 : kRun * kWidth);
+  const Scratch<float> widened(b.storage == Storage::kFloat ? 0 : kLongestRun * kWidth);
   const auto row_of = [&](int64_t run) {
-    return first_row + run / runs_each * a.length + run % runs_each * kRun;
+    return first_row + run / runs_each * a.length + run % runs_each * RunLength();
   };
   strip.columns = kWidth;
   int64_t column = columns.begin;
