@@ -3,7 +3,6 @@
 #include "compute/conv/depthwise.h"
 
 #include <algorithm>
-#include <optional>
 #include <span>
 
 #include "base/error.h"
@@ -30,21 +29,15 @@ struct Source {
   const float* taps;
 };
 
+// One line of the output. Or two, of which the second's window is a line lower: they share the
+// loads of `sources`, which have the first one's taps.
 struct Line {
   WindowAxis axis;
   int64_t channels;
   std::span<const Source> sources;
   Destination out;
-};
-
-// Two lines of the output, of which the second's window is a line lower. They share their loads.
-struct LinePair {
-  WindowAxis axis;
-  int64_t channels;
-  std::optional<Source> of_first;
-  std::span<const Source> of_both;  // With the first line's taps.
-  std::optional<Source> of_second;
-  Destination out;
+  const Source* of_first_alone = nullptr;
+  const Source* of_second_alone = nullptr;
 };
 
 uint32_t BitsBelow(int64_t bit) { return (1U << std::clamp<int64_t>(bit, 0, 31)) - 1; }
@@ -52,7 +45,7 @@ uint32_t BitsBelow(int64_t bit) { return (1U << std::clamp<int64_t>(bit, 0, 31))
 // Adds one source to the sums of the run whose first tap is at `first`, for a known geometry. Bit i
 // of `inside` says that pixel first + i is no padding. Each further line of sums takes the line of
 // taps before.
-template <int kTaps, int kStride, int kLines = 1, class D>
+template <int kTaps, int kStride, int kLines, class D>
 HWY_INLINE void AddSliding(D d, Source source, int64_t first, uint32_t inside, int64_t channels,
                            hn::Vec<D>* sums) {
   hn::Vec<D> taps[kLines * kTaps];
@@ -78,7 +71,7 @@ HWY_INLINE void AddSliding(D d, Source source, int64_t first, uint32_t inside, i
 // The same for any geometry.
 template <class D>
 HWY_INLINE void AddAny(D d, Source source, int64_t first, const WindowAxis& axis, int64_t channels,
-                       hn::Vec<D> (&sums)[kRun]) {
+                       hn::Vec<D>* sums) {
   for (int64_t t = 0; t < axis.taps; ++t) {
     const hn::Vec<D> tap = hn::LoadU(d, source.taps + t * channels);
     HWY_UNROLL(8)
@@ -91,8 +84,8 @@ HWY_INLINE void AddAny(D d, Source source, int64_t first, const WindowAxis& axis
 }
 
 // kTaps is 0 for any geometry. There are at least as many channels as D has lanes.
-template <class D, int kTaps, int kStride>
-void ConvolveLine(const Line& line) {
+template <class D, int kTaps, int kStride, int kLines = 1>
+HWY_FLATTEN void ConvolveLine(const Line& line) {
   const D d;
   const WindowAxis axis = line.axis;
   const int64_t channels = line.channels;
@@ -105,62 +98,36 @@ void ConvolveLine(const Line& line) {
     const Destination out = line.out.At(x, 0);
     for (int64_t next = 0; next < channels; next += lanes) {
       const int64_t c = std::min(next, channels - lanes);  // The last vector may overlap.
-      hn::Vec<D> sums[kRun];
-      HWY_UNROLL(8)
-      for (int i = 0; i < kRun; ++i) sums[i] = hn::Zero(d);
-      for (const Source& whole : line.sources) {
-        const Source source{Opaque(whole.pixels + c), Opaque(whole.taps + c)};
-        if constexpr (kTaps == 0) {
-          AddAny(d, source, first, axis, channels, sums);
-        } else {
-          AddSliding<kTaps, kStride>(d, source, first, Opaque(inside), channels, sums);
-        }
-      }
-      ColumnEpilogue<D>(out, bounds, c).template Store<kRun>(sums, 0, count);
-    }
-    if (!bounds.suffice) Activate(out.epilogue.activation, out.data, out.data, count * channels);
-  }
-}
-
-template <int kTaps>
-HWY_FLATTEN void ConvolvePair(const LinePair& pair) {
-  using D = hn::ScalableTag<float>;
-  const D d;
-  const WindowAxis axis = pair.axis;
-  const int64_t channels = pair.channels;
-  const int64_t lanes = hn::Lanes(d);
-  const Bounds bounds(pair.out.epilogue.activation);
-  for (int64_t x = 0; x < axis.output; x += kRun) {
-    const int64_t count = std::min<int64_t>(kRun, axis.output - x);
-    const int64_t first = axis.InputAt(x, 0);
-    const uint32_t inside = BitsBelow(axis.input - first) & ~BitsBelow(-first);
-    const Destination out = pair.out.At(x, 0);
-    for (int64_t next = 0; next < channels; next += lanes) {
-      const int64_t c = std::min(next, channels - lanes);
-      const auto at = [c](const Source& whole) {
-        return Source{Opaque(whole.pixels + c), Opaque(whole.taps + c)};
-      };
-      hn::Vec<D> sums[2 * kRun];
+      hn::Vec<D> sums[kLines * kRun];
       HWY_UNROLL(16)
       for (auto& sum : sums) sum = hn::Zero(d);
-      if (pair.of_first)
-        AddSliding<kTaps, 1>(d, at(*pair.of_first), first, Opaque(inside), channels, sums);
-      for (const Source& source : pair.of_both)
-        AddSliding<kTaps, 1, 2>(d, at(source), first, Opaque(inside), channels, sums);
-      if (pair.of_second)
-        AddSliding<kTaps, 1>(d, at(*pair.of_second), first, Opaque(inside), channels, sums + kRun);
+      const auto add = [&]<int kSharers>(const Source& whole, hn::Vec<D>* to) HWY_ATTR {
+        const Source source{Opaque(whole.pixels + c), Opaque(whole.taps + c)};
+        if constexpr (kTaps == 0) {
+          AddAny(d, source, first, axis, channels, to);
+        } else {
+          AddSliding<kTaps, kStride, kSharers>(d, source, first, Opaque(inside), channels, to);
+        }
+      };
+      if (kLines == 2 && line.of_first_alone != nullptr)
+        add.template operator()<1>(*line.of_first_alone, sums);
+      for (const Source& source : line.sources) add.template operator()<kLines>(source, sums);
+      if (kLines == 2 && line.of_second_alone != nullptr)
+        add.template operator()<1>(*line.of_second_alone, sums + kRun);
       const ColumnEpilogue<D> epilogue(out, bounds, c);
-      epilogue.Store<kRun>(sums, 0, count);
-      epilogue.Store<kRun>(sums + kRun, axis.output, count);
+      epilogue.template Store<kRun>(sums, 0, count);
+      if constexpr (kLines == 2) epilogue.template Store<kRun>(sums + kRun, axis.output, count);
     }
     if (!bounds.suffice)
-      ActivateRows(out.epilogue.activation, out.data, 2, count * channels, axis.output * channels);
+      ActivateRows(out.epilogue.activation, out.data, kLines, count * channels,
+                   axis.output * channels);
   }
 }
 
 // Null unless there is one. It takes 32 registers.
-auto ChoosePairKernel(const Window& window, int64_t channels) -> void (*)(const LinePair&) {
-  constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<float>());
+auto ChoosePairKernel(const Window& window, int64_t channels) -> void (*)(const Line&) {
+  using D = hn::ScalableTag<float>;
+  constexpr int kLanes = hn::MaxLanes(D());
   if constexpr (kLanes == 16 || HWY_ARCH_ARM_A64) {
     const auto is_dense = [](const WindowAxis& axis) {
       return axis.stride == 1 && axis.dilation == 1;
@@ -168,9 +135,9 @@ auto ChoosePairKernel(const Window& window, int64_t channels) -> void (*)(const 
     if (channels < kLanes || window.depth.taps > 1 || !is_dense(window.height) ||
         !is_dense(window.width))
       return nullptr;
-    if (window.width.taps == 3) return &ConvolvePair<3>;
-    if (window.width.taps == 5) return &ConvolvePair<5>;
-    if (window.width.taps == 7) return &ConvolvePair<7>;
+    if (window.width.taps == 3) return &ConvolveLine<D, 3, 1, 2>;
+    if (window.width.taps == 5) return &ConvolveLine<D, 5, 1, 2>;
+    if (window.width.taps == 7) return &ConvolveLine<D, 7, 1, 2>;
   }
   return nullptr;
 }
@@ -217,13 +184,10 @@ void DepthwiseLines(const Window& window, const LineRing& input, const float* fi
       continue;
     }
     const std::span<Source> below = find_sources(++line, sources.data() + most);
-    LinePair pair{axis, channels, {}, own, {}, to};
-    if (own.front().pixels != below.front().pixels) {
-      pair.of_first = own.front();
-      pair.of_both = own.subspan(1);
-    }
-    if (own.back().pixels != below.back().pixels) pair.of_second = below.back();
-    pair_kernel(pair);
+    const bool drops = own.front().pixels != below.front().pixels;
+    const bool gains = own.back().pixels != below.back().pixels;
+    pair_kernel({axis, channels, own.subspan(drops ? 1 : 0), to, drops ? &own.front() : nullptr,
+                 gains ? &below.back() : nullptr});
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "compute/copy/transpose.h"
 #include "compute/simd/dispatch.h"
+#include "compute/simd/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/gemm/gemm_kernel.cc"
@@ -21,16 +22,14 @@ namespace {
 using namespace gemm;  // NOLINT(google-build-using-namespace)
 
 // Walks through memory that will be needed soon, at the pace of the multiplications, so that it
-// arrives while they keep the core busy. It may run past the end, hence the integer.
+// arrives while they keep the core busy.
 template <int kLocality>
 struct Prefetcher {
   // Asks for kBytes, which is at least what it then moves on by.
   template <size_t kBytes>
   HWY_INLINE void Advance() {
-    for (size_t offset = 0; offset < kBytes; offset += kCacheLine) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 0, kLocality);
-    }
+    for (size_t offset = 0; offset < kBytes; offset += kCacheLine)
+      PrefetchAt<kLocality>(address + offset);
     address += step;
   }
 

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "compute/simd/dispatch.h"
+#include "compute/simd/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/gemm/sparse.cc"
@@ -113,10 +114,8 @@ HWY_FLATTEN void MultiplyRun(const Strip& strip, const Nonzeros* rows, RunOfWeig
       if (out.epilogue.residual) tile.Prefetch(out.epilogue.residual + (row + 1) * out.stride, 0);
     }
     for (int64_t line = 0; line < lines_for_row; ++line, ahead += kCacheLine) {
-      for (int panel = 0; panel < kSparseVectors / kTileVectors; ++panel) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead + panel * next.panel_stride), 0, 2);
-      }
+      for (int panel = 0; panel < kSparseVectors / kTileVectors; ++panel)
+        PrefetchAt(ahead + panel * next.panel_stride);
     }
     const float* const a[] = {rows[row].values};
     for (uint64_t places = rows[row].places; places != 0; places &= places - 1) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/simd/dispatch.h"
+#include "compute/simd/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/narrow/finish.cc"
@@ -66,9 +67,7 @@ void StoreFactors(Range columns, ByteGrid grid, const NarrowWeights& weights,
          std::array<const void*, 5>{weights.scales(0), weights.sums(0), weights.middles(0),
                                     epilogue.scale, epilogue.bias}) {
       const uintptr_t next = reinterpret_cast<uintptr_t>(first) + (columns.end + c) * sizeof(float);
-      if (first != nullptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
+      if (first != nullptr) PrefetchAt(next);
     }
     Factors factors = FactorsForFloats(columns.begin + c, columns.size() - c, weights, epilogue);
     if (out.bytes != nullptr)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "compute/gemm/gemm_kernel.h"
 #include "compute/simd/dispatch.h"
+#include "compute/simd/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/narrow/kernels.cc"
@@ -253,8 +254,7 @@ HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row) {
   for (int r = 0; r < kRows; ++r) a[r] = Opaque(strip.rows + (row + r) * strip.stride);
   Upcoming upcoming = *strip.upcoming;
   for (int64_t k = 0; k < words; ++k, weights += kVectors * kLanes) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(upcoming.address), 0, 2);
+    PrefetchAt(upcoming.address);
     upcoming.address += upcoming.step;
     HWY_UNROLL(2)
     for (int p = 0; p < Way::kPlanes; ++p) {
