@@ -32,12 +32,12 @@ HWY_INLINE void AddPairs(Words& sum, Words a, Words b) {
       : "+v"(sum.raw), "=&v"(products.raw)
       : "vm"(a.raw), "v"(b.raw));
 #elif HWY_ARCH_ARM_A64
-  Words low;  // GCC 12 would put off the additions, and run out of registers.
-  Words high;
-  asm("smull %1.4s, %3.4h, %4.4h\n\tsmull2 %2.4s, %3.8h, %4.8h\n\t"
-      "addp %1.4s, %1.4s, %2.4s\n\tadd %0.4s, %0.4s, %1.4s"
-      : "+w"(sum.raw), "=&w"(low.raw), "=&w"(high.raw)
-      : "w"(a.raw), "w"(b.raw));
+  // GCC 12 would put off the additions, or choose the spare registers badly, and run out of them.
+  asm("smull v30.4s, %1.4h, %2.4h\n\tsmull2 v31.4s, %1.8h, %2.8h\n\t"
+      "addp v30.4s, v30.4s, v31.4s\n\tadd %0.4s, %0.4s, v30.4s"
+      : "+w"(sum.raw)
+      : "w"(a.raw), "w"(b.raw)
+      : "v30", "v31");
 #elif HWY_TARGET == HWY_SCALAR
   const int32_t products =
       static_cast<int16_t>(a.raw) * static_cast<int16_t>(b.raw) + (a.raw >> 16) * (b.raw >> 16);
