@@ -19,10 +19,9 @@ Workers::~Workers() {
 }
 
 void Workers::Post(std::function<void()> work) {
-  {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(work));
-  }
+  const std::lock_guard lock(mutex_);
+  queue_.push_back(std::move(work));
+  // Under the lock: once the work can be done, the server may stop, and this object go.
   changed_.notify_one();
 }
 
