@@ -56,18 +56,18 @@ class Setting:
             subprocess.run([sys.executable, *words], check=True)
         return path
 
-    def pretrained(self) -> Path:
-        """Microsoft's ResNet-50."""
-        folder = self.cache / "models" / "resnet50_pretrained"
+    def made_by(self, module: str, name: str) -> Path:
+        folder = self.cache / "models" / name
         if not folder.exists():
-            subprocess.run([sys.executable, "-m", "compare.pretrained", folder], check=True)
+            subprocess.run([sys.executable, "-m", f"compare.{module}", folder], check=True)
         return folder
 
+    def pretrained(self) -> Path:
+        """Microsoft's ResNet-50."""
+        return self.made_by("pretrained", "resnet50_pretrained")
+
     def encoder(self) -> Path:
-        folder = self.cache / "models" / "encoder"
-        if not folder.exists():
-            subprocess.run([sys.executable, "-m", "compare.make_encoder", folder], check=True)
-        return folder
+        return self.made_by("make_encoder", "encoder")
 
     def converted(self, peer: str, model: Model, batch: int) -> Path | None:
         """The model in the peer's format, or None if it cannot be. Delete the log to try again."""

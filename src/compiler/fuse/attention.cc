@@ -229,8 +229,7 @@ ValueId EmitTerm(Rewriter& rewriter, const FramedValue& term, const Shape& wante
     return shape;
   };
   const Shape spread = with_matrix(term.frame);
-  const ValueId sizes =
-      rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {spread.rank()}, spread));
+  const ValueId sizes = rewriter.Sizes(spread);
   return rewriter.Reshape(rewriter.Emit("BroadcastTo", {value, sizes}, {}, name),
                           with_matrix(wanted));
 }

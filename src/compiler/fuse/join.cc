@@ -166,12 +166,11 @@ void FuseJoins(Rewriter& rewriter) {
       continue;
     }
     std::optional<Join> join = AsJoin(rewriter, *last);
+    if (!join || ExciteFilter(rewriter, *reader, *join)) continue;
     const auto is_wide = [&](ValueId part) {
       return rewriter.shape(part)[3] >= kFewestJoinedChannels;
     };
-    if (join && !ExciteFilter(rewriter, *reader, *join) &&
-        std::ranges::all_of(join->parts, is_wide))
-      EmitJoin(rewriter, *last, *std::move(join));
+    if (std::ranges::all_of(join->parts, is_wide)) EmitJoin(rewriter, *last, *std::move(join));
   }
 }
 

@@ -92,6 +92,10 @@ bool Rewriter::IsReshape(const Step& step) const {
   return from.dtype == to.dtype && from.shape.num_elements() == to.shape.num_elements();
 }
 
+ValueId Rewriter::Sizes(const Dims& sizes) {
+  return Constant(Tensor::OfIntegers(DType::kInt64, {std::ssize(sizes)}, sizes));
+}
+
 ValueId Rewriter::Emit(std::string_view op, const Values& inputs, Attrs attrs,
                        const std::string& name) {
   std::vector<DType> types;
@@ -108,8 +112,7 @@ ValueId Rewriter::Emit(std::string_view op, const Values& inputs, Attrs attrs,
 ValueId Rewriter::Reshape(ValueId value, const Shape& shape) {
   if (fact(value).shape == shape) return value;
   if (fact(value).value) return Constant(fact(value).value.Reshaped(shape));
-  const ValueId sizes = Constant(Tensor::OfIntegers(DType::kInt64, {shape.rank()}, shape));
-  return Emit("Reshape", {value, sizes}, {}, "");
+  return Emit("Reshape", {value, Sizes(shape)}, {}, "");
 }
 
 void Rewriter::Replace(const Step& step, ValueId value) {

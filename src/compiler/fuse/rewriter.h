@@ -45,6 +45,7 @@ class Rewriter {
 
   // New values, and the steps that make them. Those are placed by the next Replace.
   ValueId Constant(const Tensor& tensor) { return program_.AddConstant(tensor); }
+  ValueId Sizes(const Dims& sizes);  // A constant vector of int64.
   ValueId Emit(std::string_view op, const Values& inputs, Attrs attrs, const std::string& name);
   ValueId Reshape(ValueId value, const Shape& shape);
 

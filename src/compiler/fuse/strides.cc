@@ -95,13 +95,11 @@ class Subsampler {
   }
 
   ValueId Slice(ValueId image) {
-    const auto constant = [&](const Dims& dims) {
-      return rewriter_.Constant(Tensor::OfIntegers(DType::kInt64, {4}, dims));
-    };
     const Shape shape = rewriter_.shape(image);
-    return rewriter_.Emit("StridedSlice",
-                          {image, constant(Dims(4)), constant(shape), constant(Dims(strides_))}, {},
-                          "");
+    return rewriter_.Emit(
+        "StridedSlice",
+        {image, rewriter_.Sizes(Dims(4)), rewriter_.Sizes(shape), rewriter_.Sizes(Dims(strides_))},
+        {}, "");
   }
 
   Rewriter& rewriter_;

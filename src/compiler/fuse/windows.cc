@@ -102,10 +102,8 @@ std::optional<Window> WindowOf(const Rewriter& rewriter, const Step& step) {
 
 ValueId EmitSlice(Rewriter& rewriter, ValueId value, const Window& window,
                   const std::string& name) {
-  const auto constant = [&](const Dims& values) {
-    return rewriter.Constant(Tensor::OfIntegers(DType::kInt64, {std::ssize(values)}, values));
-  };
-  return rewriter.Emit("Slice", {value, constant(window.begin), constant(window.size)}, {}, name);
+  return rewriter.Emit("Slice", {value, rewriter.Sizes(window.begin), rewriter.Sizes(window.size)},
+                       {}, name);
 }
 
 void SliceEarly(Rewriter& rewriter) {

@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "compute/simd/epilogue-inl.h"
+#include "compute/simd/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
@@ -20,7 +21,7 @@ namespace {
 using D = hn::ScalableTag<float>;
 constexpr int kLanes = hn::MaxLanes(D());
 constexpr int kColours = 3;
-constexpr int kRun = kLanes == 16 || HWY_ARCH_ARM_A64 ? 8 : 6;
+constexpr int kRun = kHas32Registers ? 8 : 6;
 
 // The lines under one of the output, with their padding written out.
 struct PaddedLines {

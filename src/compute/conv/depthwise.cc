@@ -15,6 +15,7 @@
 #include <hwy/highway.h>
 
 #include "compute/simd/epilogue-inl.h"
+#include "compute/simd/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
@@ -128,7 +129,7 @@ HWY_FLATTEN void ConvolveLine(const Line& line) {
 auto ChoosePairKernel(const Window& window, int64_t channels) -> void (*)(const Line&) {
   using D = hn::ScalableTag<float>;
   constexpr int kLanes = hn::MaxLanes(D());
-  if constexpr (kLanes == 16 || HWY_ARCH_ARM_A64) {
+  if constexpr (kHas32Registers) {
     const auto is_dense = [](const WindowAxis& axis) {
       return axis.stride == 1 && axis.dilation == 1;
     };

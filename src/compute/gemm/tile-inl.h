@@ -9,11 +9,10 @@
 
 #include <hwy/highway.h>
 
-#include <utility>
-
 #include "compute/gemm/gemm_kernel.h"
 #include "compute/gemm/storage-inl.h"
 #include "compute/simd/epilogue-inl.h"
+#include "compute/simd/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE::gemm {
@@ -25,7 +24,6 @@ inline constexpr int kLanes = hn::MaxLanes(d);
 inline constexpr int kCacheLine = 64;
 
 // Six rows of sums, a row of b and an element of a: 29 of 32 registers, or 15 of 16.
-inline constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
 inline constexpr int kTileVectors = kHas32Registers ? 4 : 2;
 inline constexpr int kPanelWidth = kTileVectors * kLanes;
 
@@ -72,12 +70,11 @@ HWY_NOINLINE inline void FinishInMemory(const Strip& strip, int64_t row, int row
   });
 }
 
-// Sums that stay in registers, which takes every loop over them to be unrolled.
 template <int kRows, int kVectors>
 class Tile {
  public:
   HWY_INLINE Tile() {
-    ForEach([](V& sum, int, int) HWY_ATTR { sum = hn::Zero(d); });
+    sums_.ForEach([](V& sum, int, int) HWY_ATTR { sum = hn::Zero(d); });
   }
 
   // Adds the product of column k of a with a row of b.
@@ -90,46 +87,46 @@ class Tile {
       const void* panel = static_cast<const std::byte*>(b) + v / kTileVectors * panel_stride;
       row[v] = LoadStored<kStorage>(d, panel, row_of_b, kPanelWidth, v % kTileVectors * kLanes);
     }
-    ForEach([&](V& sum, int r, int v)
-                HWY_ATTR { sum = hn::MulAdd(hn::Set(d, a[r][k]), row[v], sum); });
+    sums_.ForEach([&](V& sum, int r, int v)
+                      HWY_ATTR { sum = hn::MulAdd(hn::Set(d, a[r][k]), row[v], sum); });
   }
 
   // Only with kHasMasks may the strip end within a vector.
   HWY_INLINE void Finish(const Strip& strip, const Bounds& bounds, int64_t row) {
     const auto last = hn::FirstN(d, strip.columns - (kVectors - 1) * kLanes);
     const auto load = [&](const float* from, int v) HWY_ATTR {
-      from += v * kLanes;
       return kHasMasks && v == kVectors - 1 ? hn::MaskedLoad(last, d, from) : hn::LoadU(d, from);
     };
     const auto add = [&](V& sum, const float* from, int v) HWY_ATTR { sum += load(from, v); };
     const Epilogue& epilogue = strip.out.epilogue;
     const int64_t stride = strip.out.stride;
     float* out = strip.out.data + row * stride;
-    if (strip.accumulate) ForEachAt(out, stride, add);
+    if (strip.accumulate) sums_.ForEachAt(out, stride, add);
     if (const float* scale = epilogue.scale) {
-      ForEach([&](V& sum, int, int v) HWY_ATTR { sum *= load(scale, v); });
+      sums_.ForEach([&](V& sum, int, int v) HWY_ATTR { sum *= load(scale + v * kLanes, v); });
     }
     if (const float* bias = epilogue.bias) {
-      ForEach([&](V& sum, int, int v) HWY_ATTR { sum += load(bias, v); });
+      sums_.ForEach([&](V& sum, int, int v) HWY_ATTR { sum += load(bias + v * kLanes, v); });
     }
-    if (epilogue.residual != nullptr) ForEachAt(epilogue.residual + row * stride, stride, add);
+    if (epilogue.residual != nullptr)
+      sums_.ForEachAt(epilogue.residual + row * stride, stride, add);
     if (bounds.low == 0) {
-      ForEach([&](V& sum, int, int) HWY_ATTR { sum = Clamp(d, sum, 0, bounds.high); });
+      sums_.ForEach([&](V& sum, int, int) HWY_ATTR { sum = Clamp(d, sum, 0, bounds.high); });
     } else if (const float* slopes = epilogue.slopes) {
-      ForEach([&](V& sum, int, int v) HWY_ATTR {
-        sum = ActivateAs<Activation::Kind::kLeakyRelu>(d, sum, load(slopes, v));
+      sums_.ForEach([&](V& sum, int, int v) HWY_ATTR {
+        sum = ActivateAs<Activation::Kind::kLeakyRelu>(d, sum, load(slopes + v * kLanes, v));
       });
     }
-    ForEachAt(out, stride, [&](V& sum, float* to, int v) HWY_ATTR {
-      if (kHasMasks && v == kVectors - 1) return hn::BlendedStore(sum, last, d, to + v * kLanes);
-      hn::StoreU(sum, d, to + v * kLanes);
+    sums_.ForEachAt(out, stride, [&](V& sum, float* to, int v) HWY_ATTR {
+      if (kHasMasks && v == kVectors - 1) return hn::BlendedStore(sum, last, d, to);
+      hn::StoreU(sum, d, to);
     });
   }
 
   // The lines that a tile will write or add can arrive while it is summed.
   HWY_INLINE void Prefetch(const float* first, int64_t stride) {
-    ForEachAt(first, stride, [](V&, const float* row, int v) HWY_ATTR {
-      if (v * sizeof(V) % kCacheLine == 0) __builtin_prefetch(row + v * kLanes);
+    sums_.ForEachAt(first, stride, [](V&, const float* place, int v) HWY_ATTR {
+      if (v * sizeof(V) % kCacheLine == 0) __builtin_prefetch(place);
     });
   }
 
@@ -141,33 +138,17 @@ class Tile {
   }
 
   HWY_INLINE void Reload(const float* from) {
-    ForEach([&](V& sum, int r, int v)
-                HWY_ATTR { sum = hn::Load(d, from + (r * kVectors + v) * kLanes); });
+    sums_.ForEach([&](V& sum, int r, int v)
+                      HWY_ATTR { sum = hn::Load(d, from + (r * kVectors + v) * kLanes); });
   }
 
   HWY_INLINE void Spill(float* to) {
-    ForEach([&](V& sum, int r, int v)
-                HWY_ATTR { hn::Store(sum, d, to + (r * kVectors + v) * kLanes); });
+    sums_.ForEach([&](V& sum, int r, int v)
+                      HWY_ATTR { hn::Store(sum, d, to + (r * kVectors + v) * kLanes); });
   }
 
  private:
-  template <class F>
-  HWY_INLINE void ForEach(const F& visit) {
-    [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HWY_ATTR {
-      (visit(sums_[kIndex], kIndex / kVectors, kIndex % kVectors), ...);
-    }(std::make_integer_sequence<int, kRows * kVectors>());
-  }
-
-  // Gives each sum its row in a matrix.
-  template <class Pointer, class F>
-  HWY_INLINE void ForEachAt(Pointer row, int64_t stride, const F& visit) {
-    ForEach([&](V& sum, int r, int v) HWY_ATTR {
-      if (v == 0) row = Opaque(r == 0 ? row : row + stride);
-      visit(sum, row, v);
-    });
-  }
-
-  V sums_[kRows * kVectors];
+  TileSums<V, kRows, kVectors> sums_;
 };
 
 template <int kRows>

@@ -244,7 +244,7 @@ void WidenWords(std::span<uint32_t> words) {
 
 template <class Way, class End, int kRows, int kVectors>
 HWY_INLINE void MultiplyTile(const NarrowStrip& strip, int64_t row) {
-  TileSums<kRows, kVectors> tile;
+  TileSums<Words, kRows, kVectors> tile;
   End::Begin(strip, row, tile);
   const int64_t words = strip.words;
   const int64_t plane = strip.plane;

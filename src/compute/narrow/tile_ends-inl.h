@@ -9,43 +9,16 @@
 
 #include <hwy/highway.h>
 
-#include <utility>
-
 #include "compute/narrow/kernels.h"
 #include "compute/narrow/words-inl.h"
 #include "compute/simd/epilogue-inl.h"
+#include "compute/simd/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ab::compute::HWY_NAMESPACE {
 
-constexpr int kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // With 32 registers.
+constexpr int kTileVectors = kHas32Registers ? 4 : 2;
 constexpr int kPanelWidth = kTileVectors * kLanes;
-
-// They stay in registers, which takes every index into them to be a constant from the start.
-template <int kRowCount, int kVectorCount>
-struct TileSums {
-  static constexpr int kRows = kRowCount;
-  static constexpr int kVectors = kVectorCount;
-
-  // Calls visit(sum, row, vector), row by row.
-  template <class F>
-  HWY_INLINE void ForEach(const F& visit) {
-    [&]<int... kSum>(std::integer_sequence<int, kSum...>) HWY_ATTR {
-      (visit(sums[kSum], kSum / kVectors, kSum % kVectors), ...);
-    }(std::make_integer_sequence<int, kRows * kVectors>());
-  }
-
-  // Calls visit(sum, its place in a matrix, vector).
-  template <class T, class F>
-  HWY_INLINE void ForEachAt(T* row, int64_t stride, const F& visit) {
-    ForEach([&](Words& sum, int r, int v) HWY_ATTR {
-      if (v == 0) row = Opaque(r == 0 ? row : row + stride);
-      visit(sum, row + v * kLanes, v);
-    });
-  }
-
-  Words sums[kRows * kVectors];
-};
 
 // In each end, `row` is the tile's first in the strip.
 struct EndInSums {
